@@ -1,0 +1,1 @@
+"""Compiled kernels: criteria, cut search, growth, pruning and traversal."""

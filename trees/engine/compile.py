@@ -1,0 +1,85 @@
+"""The one place that sets numba's options and decides where compiled code is kept."""
+
+import hashlib
+import inspect
+import os
+import sys
+import tempfile
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import platformdirs
+from numba.core import event
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_kernels: set[Any] = set()
+
+
+def kernel(function: Function) -> Function:
+    """Compile ``function`` on first use, without the GIL, and keep the result on disk.
+
+    A kernel allocates nothing and returns no array: its caller brings the space. That lets us
+    switch off reference counting, which otherwise dominates the cost of a small node. A kernel may
+    call kernels of its own file and of ``trees.engine``; those are the sources its cache follows.
+    """
+    folder = _cache_folder(inspect.getfile(function))
+    users_folder = numba.config.CACHE_DIR
+    numba.config.CACHE_DIR = folder or users_folder  # read once, by the call below
+    try:
+        compiled = numba.njit(
+            function,
+            cache=folder is not None,
+            nogil=True,
+            error_model="numpy",
+            fastmath={"reassoc", "nsz"} if getattr(function, "any_order", False) else False,
+            no_cfunc_wrapper=True,
+            _nrt=False,
+        )
+    finally:
+        numba.config.CACHE_DIR = users_folder
+    _kernels.add(compiled)
+    return cast(Function, compiled)
+
+
+@cache
+def _engine_source() -> bytes:
+    return b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+
+
+@cache
+def _cache_folder(source: str) -> str | None:
+    """Return a writable folder named after the code, so that an upgrade cannot find stale kernels.
+
+    numba itself notices edits to a function's own file only, and ignores its bounds checking.
+    """
+    digest = hashlib.sha256(_engine_source() + Path(source).read_bytes())
+    digest.update(f"{numba.__version__} {numba.config.BOUNDSCHECK}".encode())
+    root = os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("rootguided")
+    folder = Path(root, digest.hexdigest()[:16])
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError:
+        return None
+    return str(folder)
+
+
+class _Notice(event.Listener):
+    """Explains the pause, the first time that a process compiles one of our kernels."""
+
+    given = False
+
+    def on_start(self, event: Any) -> None:
+        if not self.given and event.data["dispatcher"] in _kernels:
+            self.given = True
+            print("Compiling the tree kernels; this happens once, in under 30 s.", file=sys.stderr)
+
+    def on_end(self, event: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _Notice())

@@ -1,0 +1,99 @@
+"""How good a split is, and how many errors C4.5 expects of a leaf.
+
+``counts[v, c]`` is the weight of class ``c`` in branch ``v``; only the first ``n_branches`` rows
+are read. Every criterion is a member of the α family, in nats: α = 1 is information gain.
+"""
+
+import math
+
+import numpy as np
+
+from trees.engine.compile import kernel
+
+TOLERANCE = 1e-6
+# At α ≤ 0 a pure branch diverges, so each branch gets this many rows at the parent's class shares.
+SMOOTHING = 1.0
+
+
+@kernel
+def xlogx(x: float) -> float:
+    """Return x·ln x, and 0 at 0."""
+    return x * math.log(x) if x > 1e-300 else 0.0
+
+
+@kernel
+def alpha_gain(counts: np.ndarray, n_branches: int, alpha: float) -> float:
+    """Return the α-divergence between P(branch, class) and P(branch)·P(class)."""
+    n_classes = counts.shape[1]
+    total = 0.0
+    for v in range(n_branches):
+        for c in range(n_classes):
+            total += counts[v, c]
+    if total <= 0.0:
+        return 0.0
+    smoothing = SMOOTHING if alpha <= 0.0 else 0.0
+    gain = 0.0
+    for c in range(n_classes):
+        prior = 0.0
+        for v in range(n_branches):
+            prior += counts[v, c]
+        prior /= total
+        if prior <= 0.0:
+            continue
+        for v in range(n_branches):
+            size = 0.0
+            for k in range(n_classes):
+                size += counts[v, k]
+            if size > 0.0:
+                share = (counts[v, c] + smoothing * prior) / (size + smoothing)
+                gain += size * prior * divergence(max(share, 0.0) / prior, alpha)
+    return gain / total
+
+
+@kernel
+def divergence(ratio: float, alpha: float) -> float:
+    """Return the α family's convex generator at ``ratio``, a class's lift in a branch."""
+    if alpha == 1.0:
+        return xlogx(ratio)
+    if alpha == 2.0:
+        return 0.5 * (ratio * ratio - ratio)
+    if alpha == 0.5:
+        return 4.0 * (ratio - math.sqrt(ratio))
+    if alpha == 0.0:
+        return -math.log(ratio)
+    if ratio <= 0.0:
+        return 0.0
+    # expm1 keeps the limit α → 1 accurate.
+    return ratio * math.expm1((alpha - 1.0) * math.log(ratio)) / (alpha * (alpha - 1.0))
+
+
+@kernel
+def split_information(counts: np.ndarray, n_branches: int, unknown: float) -> float:
+    """Return the entropy of the branch sizes, with the unknown weight as one more branch."""
+    total = unknown
+    spread = xlogx(unknown)
+    for v in range(n_branches):
+        size = 0.0
+        for c in range(counts.shape[1]):
+            size += counts[v, c]
+        total += size
+        spread += xlogx(size)
+    return (xlogx(total) - spread) / total
+
+
+@kernel
+def estimated_errors(weight: float, errors: float, confidence: float, z: float) -> float:
+    """Return C4.5's pessimistic error count for a leaf; ``z`` is Φ⁻¹(1 − confidence)."""
+    if weight < TOLERANCE:
+        return 0.0
+    counted = max(errors, 1.0)
+    if counted + 0.5 >= weight:
+        extra = max(weight - counted, 0.0)
+    else:
+        f = (counted + 0.5) / weight
+        margin = z * math.sqrt(f * (1.0 - f) / weight + z * z / (4.0 * weight * weight))
+        extra = weight * (f + z * z / (2.0 * weight) + margin) / (1.0 + z * z / weight) - counted
+    if errors < 1.0:
+        flawless = weight * (1.0 - confidence ** (1.0 / weight))
+        extra = flawless + errors * (extra - flawless)
+    return errors + extra
