@@ -13,9 +13,11 @@ from typing import Any, TypeVar, cast
 import numba
 import platformdirs
 from numba.core import event
+from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
 _kernels: set[Any] = set()
 
 
@@ -30,19 +32,16 @@ def kernel(function: Function) -> Function:
     users_folder = numba.config.CACHE_DIR
     numba.config.CACHE_DIR = folder or users_folder  # read once, by the call below
     try:
-        compiled = numba.njit(
-            function,
-            cache=folder is not None,
-            nogil=True,
-            error_model="numpy",
-            fastmath={"reassoc", "nsz"} if getattr(function, "any_order", False) else False,
-            no_cfunc_wrapper=True,
-            _nrt=False,
-        )
+        compiled = numba.njit(function, cache=folder is not None, nogil=True, **_OPTIONS)
     finally:
         numba.config.CACHE_DIR = users_folder
     _kernels.add(compiled)
     return cast(Function, compiled)
+
+
+def routine(function: Function) -> Function:
+    """Mark a part of a kernel: it is compiled into its callers, and is plain Python elsewhere."""
+    return cast(Function, register_jitable(forceinline=True, **_OPTIONS)(function))
 
 
 @cache

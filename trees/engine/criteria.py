@@ -1,56 +1,66 @@
 """How good a split is, and how many errors C4.5 expects of a leaf.
 
 ``counts[v, c]`` is the weight of class ``c`` in branch ``v``; only the first ``n_branches`` rows
-are read. Every criterion is a member of the α family, in nats: α = 1 is information gain.
+are read, and ``totals`` holds their sums. Gains are in nats; α = 1 is information gain.
 """
 
 import math
 
 import numpy as np
 
-from trees.engine.compile import kernel
+from trees.engine.compile import routine
 
 TOLERANCE = 1e-6
 # At α ≤ 0 a pure branch diverges, so each branch gets this many rows at the parent's class shares.
 SMOOTHING = 1.0
 
 
-@kernel
+@routine
 def xlogx(x: float) -> float:
     """Return x·ln x, and 0 at 0."""
     return x * math.log(x) if x > 1e-300 else 0.0
 
 
-@kernel
-def alpha_gain(counts: np.ndarray, n_branches: int, alpha: float) -> float:
+@routine
+def total(weights: np.ndarray) -> float:
+    """Return the sum of a vector."""
+    result = 0.0
+    for i in range(len(weights)):
+        result += weights[i]
+    return result
+
+
+@routine
+def alpha_gain(counts: np.ndarray, n_branches: int, totals: np.ndarray, alpha: float) -> float:
     """Return the α-divergence between P(branch, class) and P(branch)·P(class)."""
-    n_classes = counts.shape[1]
-    total = 0.0
-    for v in range(n_branches):
-        for c in range(n_classes):
-            total += counts[v, c]
-    if total <= 0.0:
-        return 0.0
+    weight = total(totals)
     smoothing = SMOOTHING if alpha <= 0.0 else 0.0
     gain = 0.0
-    for c in range(n_classes):
-        prior = 0.0
-        for v in range(n_branches):
-            prior += counts[v, c]
-        prior /= total
-        if prior <= 0.0:
+    for v in range(n_branches):
+        size = total(counts[v])
+        if size <= 0.0:
             continue
-        for v in range(n_branches):
-            size = 0.0
-            for k in range(n_classes):
-                size += counts[v, k]
-            if size > 0.0:
-                share = (counts[v, c] + smoothing * prior) / (size + smoothing)
-                gain += size * prior * divergence(max(share, 0.0) / prior, alpha)
-    return gain / total
+        for c in range(len(totals)):
+            if totals[c] > 0.0:
+                seen = max(counts[v, c], 0.0) * weight + smoothing * totals[c]
+                gain += size * totals[c] * divergence(seen / (totals[c] * (size + smoothing)), alpha)
+    return gain / (weight * weight) if weight > 0.0 else 0.0
 
 
-@kernel
+@routine
+def gini_gain(counts: np.ndarray, n_branches: int, totals: np.ndarray) -> float:
+    """Return the fall in Gini impurity."""
+    weight = total(totals)
+    gain = 0.0
+    for v in range(n_branches):
+        size = total(counts[v])
+        if size > 0.0:
+            for c in range(len(totals)):
+                gain += size * (counts[v, c] / size - totals[c] / weight) ** 2
+    return gain / weight
+
+
+@routine
 def divergence(ratio: float, alpha: float) -> float:
     """Return the α family's convex generator at ``ratio``, a class's lift in a branch."""
     if alpha == 1.0:
@@ -67,21 +77,19 @@ def divergence(ratio: float, alpha: float) -> float:
     return ratio * math.expm1((alpha - 1.0) * math.log(ratio)) / (alpha * (alpha - 1.0))
 
 
-@kernel
+@routine
 def split_information(counts: np.ndarray, n_branches: int, unknown: float) -> float:
     """Return the entropy of the branch sizes, with the unknown weight as one more branch."""
-    total = unknown
+    weight = unknown
     spread = xlogx(unknown)
     for v in range(n_branches):
-        size = 0.0
-        for c in range(counts.shape[1]):
-            size += counts[v, c]
-        total += size
+        size = total(counts[v])
+        weight += size
         spread += xlogx(size)
-    return (xlogx(total) - spread) / total
+    return (xlogx(weight) - spread) / weight
 
 
-@kernel
+@routine
 def estimated_errors(weight: float, errors: float, confidence: float, z: float) -> float:
     """Return C4.5's pessimistic error count for a leaf; ``z`` is Φ⁻¹(1 − confidence)."""
     if weight < TOLERANCE:
