@@ -1,0 +1,92 @@
+"""What a source becomes once it is read and screened."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pandas.api import types
+
+
+@dataclass(frozen=True)
+class Options:
+    """The user's choices: names of columns, and the label of the positive class."""
+
+    target: str | None = None
+    positive: Any = None
+    group: str | None = None
+    time: str | None = None
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """Features and labels, with all that an honest split must respect.
+
+    Rows with the same number in ``groups`` belong on one side of every split. ``positive`` is None
+    where there are over two classes and the user named none. ``repeated_share`` is the share of
+    rows that repeat an earlier one, whether copied or by nature.
+    """
+
+    name: str
+    X: Any  # a DataFrame, or trees.logic.Examples
+    y: np.ndarray
+    positive: Any = None
+    groups: np.ndarray | None = None
+    time: np.ndarray | None = None
+    notes: tuple[str, ...] = ()
+    repeated_share: float = 0.0
+    weights: np.ndarray | None = None
+
+    def describe(self) -> str:
+        """Say what was read, so that a misreading shows before any score does."""
+        lines = [f"{self.name}: {self._shape()}", self._classes()]
+        if self.repeated_share:
+            share = f"{self.repeated_share:.1%}" if self.repeated_share >= 0.001 else "Under 0.1%"
+            lines.append(f"{share} of the rows repeat an earlier row.")
+        return "\n  ".join([*lines, *self.notes])
+
+    def _shape(self) -> str:
+        if not isinstance(self.X, pd.DataFrame):
+            return f"{len(self.y):,} relational examples"
+        kinds = Counter(map(_kind, self.X.dtypes))
+        listed = ", ".join(f"{count:,} {kind}" for kind, count in kinds.most_common())
+        gaps = int(self.X.isna().to_numpy().sum())
+        return (
+            f"{len(self.y):,} rows, {self.X.shape[1]:,} columns ({listed}), {gaps:,} missing values"
+        )
+
+    def _classes(self) -> str:
+        counts = pd.Series(self.y).value_counts()
+        if self.positive is None:
+            return f"{len(counts)} classes, with {counts.min():,} to {counts.max():,} rows each."
+        count = counts.to_dict()[self.positive]
+        return (
+            f"Positive class: {self.positive!r}, {count:,} rows ({count / len(self.y):.1%}), "
+            f"against {listing(label for label in counts.index if label != self.positive)}."
+        )
+
+
+def listing(items: Iterable[Any], most: int = 8) -> str:
+    """Return the first few items, quoted, for a message."""
+    items = list(items)
+    rest = f" and {len(items) - most:,} more" if len(items) > most else ""
+    return ", ".join(map(repr, items[:most])) + rest
+
+
+def refuse_gaps(missing: np.ndarray, column: Any, role: str) -> None:
+    """Raise if a column that every row needs is missing in some."""
+    if missing.any():
+        raise ValueError(
+            f"column {column!r} has no {role} in data row {missing.argmax() + 1} "
+            f"({missing.sum():,} such rows in all). Fill them in, or remove those rows."
+        )
+
+
+def _kind(dtype: Any) -> str:
+    if types.is_bool_dtype(dtype):
+        return "true/false"
+    if types.is_numeric_dtype(dtype):
+        return "numeric"
+    return "date" if types.is_datetime64_any_dtype(dtype) else "text"

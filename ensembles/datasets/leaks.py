@@ -1,0 +1,61 @@
+"""Columns that alone predict the target almost perfectly, as those filled in afterwards do."""
+
+import numpy as np
+import pandas as pd
+from pandas.api import types
+
+from ensembles.datasets.dataset import listing
+
+NEARLY_PERFECT = 0.98  # AUROC
+_ROWS_PER_CLASS = 2000
+_FEWEST_PER_CLASS = 5
+_BINS = 32
+
+
+def leak_notes(X: pd.DataFrame, classes: np.ndarray) -> list[str]:
+    """Name the suspects. They stay in: only the user knows when a value becomes known."""
+    rng = np.random.default_rng(0)
+    members = [np.flatnonzero(classes == code) for code in range(classes.max() + 1)]
+    samples = [rng.permutation(m)[:_ROWS_PER_CLASS] for m in members if len(m) >= _FEWEST_PER_CLASS]
+    if len(samples) < 2:
+        return []
+    rows = np.concatenate(samples)
+    # With two classes, one against the other says all.
+    targets = [classes[rows] == classes[s[0]] for s in samples[len(samples) == 2 :]]
+    suspects = [name for name, column in X.iloc[rows].items() if _gives_away(column, targets)]
+    if not suspects:
+        return []
+    return [
+        f"Alone enough to predict the target almost perfectly (AUROC of {NEARLY_PERFECT} or more): "
+        f"{listing(suspects)}. Remove any that is known only after the outcome."
+    ]
+
+
+def _gives_away(column: pd.Series, targets: list[np.ndarray]) -> bool:
+    ordered = types.is_numeric_dtype(column) or column.dtype.kind in "mM"
+    bins, levels = pd.factorize(column, sort=ordered)
+    codes = bins = bins + 1  # 0 is missing, which may itself be the leak
+    if ordered and len(levels) > _BINS:
+        bins = np.where(codes > 0, 1 + (codes - 1) * _BINS // len(levels), 0)
+    return all(
+        (ordered and abs(_auroc(codes, target) - 0.5) >= NEARLY_PERFECT - 0.5)
+        or _held_out_auroc(bins, target) >= NEARLY_PERFECT
+        for target in targets
+    )
+
+
+def _held_out_auroc(bins: np.ndarray, target: np.ndarray) -> float:
+    """Score each half of the rows by the other half's rate in the same bin."""
+    scores = []
+    for train, test in ((0, 1), (1, 0)):
+        hits = np.bincount(bins[train::2], target[train::2], bins.max() + 1)
+        sizes = np.bincount(bins[train::2], minlength=len(hits))
+        ranks = np.unique((hits + target.mean()) / (sizes + 1), return_inverse=True)[1]
+        scores.append(_auroc(ranks[bins[test::2]], target[test::2]))
+    return float(np.mean(scores))
+
+
+def _auroc(ranks: np.ndarray, target: np.ndarray) -> float:
+    """AUROC of small whole numbers by counting: scikit-learn's is too slow for 5,000 columns."""
+    hits, misses = np.bincount(ranks, target), np.bincount(ranks, ~target)
+    return float(hits @ (misses.cumsum() - misses / 2) / (hits.sum() * misses.sum()))

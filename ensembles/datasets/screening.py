@@ -1,0 +1,149 @@
+"""From features and labels to a data set that cannot flatter a model."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from ensembles.datasets.copies import copy_groups, first_rows, row_numbers
+from ensembles.datasets.dataset import Dataset, listing, refuse_gaps
+from ensembles.datasets.identifiers import is_identifier, names_a_subject
+from ensembles.datasets.labels import choose_positive, clean_labels, spelling_key
+from ensembles.datasets.leaks import leak_notes
+from ensembles.datasets.suites import is_bundled
+
+MAX_LEVELS = 1_000_000
+
+
+def from_frame(
+    name: str, X: Any, y: Any, *, positive: Any = None, groups: Any = None, time: Any = None
+) -> Dataset:
+    """Screen data held in memory as a file's would be.
+
+    ``X`` is a table or relational ``Examples``. ``groups`` and ``time`` each give a value per row,
+    or name a column of ``X``, which then is no feature.
+    """
+    try:
+        return screen(name, X, y, positive=positive, groups=groups, time=time)
+    except ValueError as error:
+        raise ValueError(f"{name}: {error}") from None
+
+
+def screen(
+    name: str, X: Any, y: Any, *, positive: Any, groups: Any, time: Any, declared: bool = False
+) -> Dataset:
+    """Do the work of ``from_frame``; ``declared`` labels come from a header and are not typed."""
+    X = _as_frame(X)
+    roles = [each for each in (groups, time) if isinstance(each, str)]
+    labels, notes = clean_labels(_per_row(X, y, "y"), declared=declared)
+    groups = _optional(_group_numbers, X, groups, "groups")
+    time = _optional(_moments, X, time, "time")
+    positive, share = choose_positive(labels, positive), 0.0
+    if isinstance(X, pd.DataFrame):
+        classes = pd.factorize(labels)[0]
+        X, groups, numbers = _without_identifiers(X.drop(columns=roles), classes, groups, notes)
+        _check_values(X)
+        share = 1 - (int(numbers.max()) + 1) / len(X)
+        copies = copy_groups(X, classes, numbers)
+        if copies is not None and not is_bundled(X, labels):
+            notes.append("Rows look copied, so equal rows stay on one side of every split.")
+            groups = copies if groups is None else _merge(groups, copies)
+        notes += leak_notes(X, classes)
+    return Dataset(name, X, labels, positive, groups, time, tuple(notes), share)
+
+
+def _as_frame(X: Any) -> Any:
+    if isinstance(X, np.ndarray | list):
+        X = pd.DataFrame(X).infer_objects().add_prefix("x")
+    elif hasattr(X, "to_pandas"):
+        X = X.to_pandas()
+    if not len(X):
+        raise ValueError("there are no rows.")
+    if not isinstance(X, pd.DataFrame):
+        return X
+    if X.columns.has_duplicates:
+        raise ValueError(f"column names recur: {listing(X.columns[X.columns.duplicated()])}.")
+    return X.reset_index(drop=True)
+
+
+def _per_row(X: Any, given: Any, role: str) -> pd.Series:
+    if isinstance(given, str):
+        if given not in getattr(X, "columns", ()):
+            raise ValueError(f"{role} names {given!r}, which is not a column.")
+        return X[given]
+    values = pd.Series(given.squeeze(axis=1) if np.ndim(given) == 2 else given)
+    if len(values) != len(X):
+        raise ValueError(f"{role} has {len(values):,} values for {len(X):,} rows.")
+    return values.rename(role) if values.name is None else values
+
+
+def _optional(convert: Callable[[pd.Series], Any], X: Any, given: Any, role: str) -> Any:
+    return None if given is None else convert(_per_row(X, given, role))
+
+
+def _group_numbers(column: pd.Series) -> np.ndarray:
+    codes, names = pd.factorize(column)
+    refuse_gaps(codes < 0, column.name, "group")
+    return pd.factorize(pd.Series([spelling_key(name) for name in names.tolist()]))[0][codes]
+
+
+def _moments(column: pd.Series) -> np.ndarray:
+    refuse_gaps(column.isna().to_numpy(), column.name, "time")
+    if pd.api.types.is_numeric_dtype(column):
+        return column.to_numpy(dtype=np.int64 if column.dtype.kind == "i" else np.float64)
+    moments = pd.to_datetime(column, errors="coerce", utc=True, format="ISO8601")
+    if moments.isna().any():
+        row = int(moments.isna().argmax())
+        raise ValueError(
+            f"column {column.name!r} must hold numbers or dates such as 2024-01-31, "
+            f"but data row {row + 1} holds {column.iloc[row]!r}."
+        )
+    return moments.dt.tz_localize(None).to_numpy("datetime64[us]")
+
+
+def _without_identifiers(
+    X: pd.DataFrame, classes: np.ndarray, groups: np.ndarray | None, notes: list[str]
+) -> tuple[pd.DataFrame, np.ndarray | None, np.ndarray]:
+    """Return the features, the groups and the row numbers, and add to ``notes``."""
+    numbers = row_numbers(X, classes)
+    first = first_rows(numbers)
+    once = X if len(first) == len(X) else X.iloc[first]
+    codes = classes[first]
+    found = [name for name, column in once.items() if is_identifier(column, codes)]
+    if len(found) == X.shape[1]:
+        besides = f" and the identifiers {listing(found)}" if found else ""
+        raise ValueError(f"there is no column to learn from, besides the target{besides}.")
+    if not found:
+        return X, groups, numbers
+    notes.append(f"Left out as identifiers: {listing(found, most=50)}.")
+    subjects = [n for n in found if names_a_subject(n) and once[n].dropna().duplicated().any()]
+    if groups is None and subjects:
+        notes.append(f"Rows with the same {subjects[0]!r} stay on one side of every split.")
+        codes = pd.factorize(X[subjects[0]])[0]
+        groups = pd.factorize(np.where(codes < 0, -1 - np.arange(len(X)), codes))[0]
+    X = X.drop(columns=found)
+    return X, groups, row_numbers(X, classes)
+
+
+def _check_values(X: pd.DataFrame) -> None:
+    for name, column in X.items():
+        if column.dtype.kind == "f":
+            infinite = np.isinf(column.to_numpy(float, na_value=np.nan))
+            if infinite.any():
+                raise ValueError(
+                    f"column {name!r} holds infinity in data row {infinite.argmax() + 1}. "
+                    "Replace it with a number, or leave it empty."
+                )
+        elif column.dtype.kind == "O" and len(column) > MAX_LEVELS < column.nunique():
+            raise ValueError(f"column {name!r} passes the limit of {MAX_LEVELS:,} levels.")
+
+
+def _merge(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Return the finest groups that split no group of either kind."""
+    offset = first.max() + 1
+    size = offset + second.max() + 1
+    links = coo_array((np.ones(len(first)), (first, offset + second)), shape=(size, size))
+    return connected_components(links, directed=False)[1][first].astype(np.intp)

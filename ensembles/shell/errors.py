@@ -1,0 +1,27 @@
+"""How every command ends when something is wrong."""
+
+import sys
+from collections.abc import Callable
+
+FAILED = 1
+INTERRUPTED = 130  # what a shell reports for Ctrl-C
+
+
+def run_command(main: Callable[[], int | None]) -> int:
+    """Run ``main`` and return its exit status; bad input and Ctrl-C give one line of message.
+
+    Any other exception is a fault of ours, and keeps its traceback for the bug report.
+    """
+    try:
+        return main() or 0
+    except KeyboardInterrupt:
+        print("Interrupted.", file=sys.stderr)
+        return INTERRUPTED
+    except MemoryError:
+        problem = "there is not enough memory for this data."
+    except OSError as error:
+        problem = f"{error.filename}: {error.strerror}" if error.filename else str(error)
+    except (ValueError, ImportError) as error:
+        problem = str(error)
+    print(f"error: {problem}", file=sys.stderr)
+    return FAILED
