@@ -1,1 +1,25 @@
 """Ensembles of decision trees for rare events."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from ensembles.bagging import BEATClassifier, UBEATClassifier
+    from ensembles.eat import EATClassifier
+    from ensembles.leat import LEATClassifier
+    from ensembles.saving import load, save
+
+__all__ = ["BEATClassifier", "EATClassifier", "LEATClassifier", "UBEATClassifier", "load", "save"]
+
+_MODULES = dict(zip(__all__, ["bagging", "eat", "leat", "bagging", "saving", "saving"], strict=True))
+
+
+def __getattr__(name: str) -> Any:
+    """Import on first use, so that ``--help`` does not wait for scikit-learn."""
+    if name not in _MODULES:
+        raise AttributeError(f"module 'ensembles' has no attribute {name!r}")
+    return getattr(import_module(f"ensembles.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,1 +1,22 @@
-"""Single decision trees."""
+"""Single decision trees, as scikit-learn classifiers."""
+
+from trees.budgeted import BudgetedGARGDTClassifier
+from trees.classic import (
+    AlphaTreeClassifier,
+    BFTClassifier,
+    C45Classifier,
+    CARTClassifier,
+    REPTreeClassifier,
+)
+from trees.guided import GARGDTClassifier, RGDTClassifier
+
+__all__ = [
+    "AlphaTreeClassifier",
+    "BFTClassifier",
+    "BudgetedGARGDTClassifier",
+    "C45Classifier",
+    "CARTClassifier",
+    "GARGDTClassifier",
+    "REPTreeClassifier",
+    "RGDTClassifier",
+]

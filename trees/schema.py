@@ -51,12 +51,17 @@ class Schema:
         """The number of levels of each column; 0 where it is not text."""
         return np.array([len(levels or ()) for levels in self.levels], dtype=np.int32)
 
+    @cached_property
+    def max_levels(self) -> int:
+        """The most levels that any column has."""
+        return int(self.n_levels.max())
+
     def encode(self, X: Any, *, keep_float32: bool = False) -> np.ndarray:
         """Return ``X`` as floats: dates in seconds, levels as codes, anything unknown as NaN.
 
         An array of floats is returned as it is, not copied.
         """
-        X = self._align(as_table(X))
+        X = self.align(X)
         if self._all_numeric and _is_plain(X, "biuf"):
             values = X.to_numpy() if isinstance(X, pd.DataFrame) else X
             if not (keep_float32 and values.dtype == np.float32):
@@ -72,6 +77,16 @@ class Schema:
                 "Replace it with a number, or with NaN if it is unknown."
             )
         return values
+
+    def decode(self, values: np.ndarray) -> pd.DataFrame:
+        """Undo ``encode``."""
+        frame = pd.DataFrame(values, columns=self.names)
+        for name, kind, levels in zip(self.names, self.kinds, self.levels, strict=True):
+            if kind == "text":
+                frame[name] = pd.Categorical.from_codes(frame[name].fillna(-1).astype(int), levels)
+            elif kind == "date":
+                frame[name] = pd.to_datetime(frame[name], unit="s")
+        return frame
 
     def show(self, column: int, value: float) -> str:
         """Return an encoded value as its column's user would write it."""
@@ -112,8 +127,9 @@ class Schema:
     def _codes(self) -> list[dict[str, int]]:
         return [{level: code for code, level in enumerate(each or ())} for each in self.levels]
 
-    def _align(self, X: Any) -> Any:
+    def align(self, X: Any) -> Any:
         """Put the training columns in order: by name where both sides have names."""
+        X = as_table(X)
         if self.named and isinstance(X, pd.DataFrame):
             given = _names(X)
             if given == self.names:

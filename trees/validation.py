@@ -63,7 +63,8 @@ def _check_weights(sample_weight: Any, n_rows: int) -> np.ndarray:
         raise ValueError(f"sample_weight is {weights[bad[0]]} in row {bad[0]}, counting from 0.")
     if not weights.any():
         raise ValueError("Every sample weight is zero; at least one must be positive.")
-    return weights
+    # Weights count rows. If all are below 1 they can only be meant as proportions.
+    return weights / weights[weights > 0].mean() if weights.max() < 1 else weights
 
 
 def _sorted_classes(found: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -44,6 +44,11 @@ def routine(function: Function) -> Function:
     return cast(Function, register_jitable(forceinline=True, **_OPTIONS)(function))
 
 
+def reduction(function: Function) -> Function:
+    """Mark a routine whose sums may be taken in any order, and so with vector instructions."""
+    return cast(Function, register_jitable(fastmath={"reassoc", "nsz"}, **_OPTIONS)(function))
+
+
 @cache
 def _engine_source() -> bytes:
     return b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))

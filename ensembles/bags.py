@@ -1,0 +1,101 @@
+"""Drawing bags. They are drawn class by class, so that none lacks the rare class."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from trees.budgeted import Bag
+from trees.engine import chance
+from trees.engine.chance import below, fraction, mix, next_key
+from trees.engine.compile import kernel
+from trees.training import Training
+
+GROUP_SHARE = 0.632  # of the groups are open to a bag: a bootstrap's share
+
+
+class Design(NamedTuple):
+    """What a bag holds of each class."""
+
+    balanced: bool  # whether the classes are weighted to parity
+    majority_ratio: float  # the most draws from a class for each row of the rarest
+    max_draws: float  # from one class
+    spare_ratio: float  # the most spare rows for each draw
+
+
+def draw_bags(
+    training: Training, pool: np.ndarray, design: Design, alphas: Sequence[float], seed: int
+) -> Iterator[Bag]:
+    """Yield a bag of ``pool``'s rows for each α. ``pool`` is shuffled, then put in class order."""
+    from trees.budgeted import P
+    starts = np.searchsorted(training.labels[pool], np.arange(len(training.classes) + 1))
+    sizes = np.diff(starts)
+    limit = np.ceil(min(design.majority_ratio * sizes[sizes > 0].min(), design.max_draws))
+    n_draws = np.minimum(sizes, limit).astype(np.int64)
+    quotas = np.stack([n_draws * P["draws"], np.ceil(design.spare_ratio * n_draws)]).astype(np.int64)
+    masses = class_masses(training, n_draws, design.balanced)
+    groups = np.empty(0, dtype=np.int64) if training.groups is None else training.groups[pool]
+    state, tally = chance.new_state(seed), np.zeros(len(pool), dtype=np.int32)
+    for alpha in alphas:
+        rows, draws = np.empty((2, quotas.sum()), dtype=np.int64)
+        n = _draw((pool, starts, groups), quotas, tally, (rows, draws), state)
+        yield Bag(training, rows[:n], draws[:n], masses, alpha)
+
+
+def class_masses(training: Training, n_draws: np.ndarray, balanced: bool) -> np.ndarray:
+    """Return the weight of each class in a bag, on the scale of a count of its rows."""
+    if balanced:
+        return n_draws[n_draws > 0].min() * training.class_factors
+    shares = training.class_weights / training.class_weights.sum()
+    return n_draws.sum() * shares * training.class_factors
+
+
+def drawn_rows(bag: Bag) -> tuple[np.ndarray, np.ndarray]:
+    """Return a bag's drawn rows, and their weights."""
+    drawn = bag.draws > 0
+    rows = bag.rows[drawn]
+    labels, weights = bag.training.labels[rows], bag.training.weights[rows] * bag.draws[drawn]
+    return rows, weights * (bag.masses[labels] / np.bincount(labels, weights)[labels])
+
+
+def untouched_rows(bag: Bag) -> np.ndarray:
+    """Return the rows that are neither in a bag nor in a group with one that is."""
+    groups = bag.training.groups
+    units = np.arange(len(bag.training.labels)) if groups is None else groups
+    untouched = np.ones(len(units), dtype=bool)
+    untouched[units[bag.rows]] = False
+    return np.flatnonzero(untouched[units])
+
+
+@kernel
+def _draw(source: tuple, quotas: np.ndarray, tally: np.ndarray, bag: tuple, state: np.ndarray) -> int:
+    """Draw with replacement, then add spare rows; return the bag's size.
+
+    Draws come from the open groups and spare rows from the others. The cost goes with the quotas,
+    not with the pool. ``tally`` is all zero between calls.
+    """
+    (pool, starts, groups), (rows, draws) = source, bag
+    key, n = next_key(state), 0
+    for c in range(len(starts) - 1):
+        start, size, first = starts[c], starts[c + 1] - starts[c], n
+        for _ in range(quotas[0, c]):
+            at = start
+            for _ in range(50):  # if all of a class's groups are closed, the last try stands
+                at = start + below(state, size)
+                if len(groups) == 0 or fraction(mix(key, groups[at])) < GROUP_SHARE:
+                    break
+            rows[n] = at
+            n += tally[at] == 0
+            tally[at] += 1
+        at, full = start + below(state, size), n + quotas[1, c]
+        for _ in range(size):
+            if n == full:
+                break
+            if not tally[at] and (len(groups) == 0 or fraction(mix(key, groups[at])) >= GROUP_SHARE):
+                rows[n] = at
+                n += 1
+            at = at + 1 if at + 1 < start + size else start
+        for i in range(first, n):
+            at = rows[i]
+            rows[i], draws[i], tally[at] = pool[at], tally[at], 0
+    return n

@@ -1,0 +1,147 @@
+"""Growing an ensemble's members, with their votes on rows that played no part in making them."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+from sklearn.pipeline import Pipeline
+from sklearn.utils import get_tags
+from sklearn.utils.validation import has_fit_parameter
+
+from ensembles.bags import Design, draw_bags, drawn_rows, untouched_rows
+from ensembles.numeric import NumericView
+from trees.budgeted import Bag, BudgetedGARGDTClassifier
+from trees.forest import FlatTree, join, vote
+from trees.single import TreeClassifier
+from trees.training import Training
+from trees.validation import take_rows
+
+
+@dataclass
+class Batch:
+    """Some members, and their summed votes on held-out rows."""
+
+    trees: list[FlatTree] = field(default_factory=list)
+    models: list[Any] = field(default_factory=list)
+    supports: list[np.ndarray] = field(default_factory=list)
+    rows: Any = None
+    votes: Any = None
+    n_voters: Any = None
+
+
+@dataclass(frozen=True)
+class Nursery:
+    """All that is needed to grow members, in a thread or on another machine.
+
+    ``order`` lists the rows by class, and at random within a class.
+    """
+
+    training: Training
+    order: np.ndarray
+    member: Any
+    design: Design
+    sampler: Any
+    view: NumericView | None
+
+    def lineage(self, held_out: np.ndarray, alphas: Sequence[float], seed: int) -> Batch:
+        """Evolve one population over a bag for each α.
+
+        Every bag shapes the later ones' members, so only rows that the whole lineage never saw can
+        judge it: those marked in ``held_out``.
+        """
+        training, batch = self.training, Batch()
+        bags = self._bags(self.order[~held_out[self.order]], alphas, seed)
+        for winner in self.member.winners(bags, training.schema.n_levels, seed + 1):
+            batch.trees.append(winner.tree)
+            batch.supports.append(winner.support)
+        batch.rows, batch.n_voters = np.flatnonzero(held_out), len(alphas)
+        batch.votes = self._vote(batch.trees, batch.rows)
+        return batch
+
+    def independents(self, alphas: Sequence[float], seed: int) -> Batch:
+        """Fit a member to a bag for each α; the rows outside a bag judge its member."""
+        training = self.training
+        n_rows, n_classes = len(training.labels), len(training.classes)
+        batch = Batch(rows=slice(None), votes=np.zeros((n_classes, n_rows)), n_voters=np.zeros(n_rows))
+        member = clone(self.member)
+        for i, bag in enumerate(draw_bags(training, self.order, self.design, alphas, seed)):
+            outside, bag = untouched_rows(bag), self._resampled(bag, seed + i)
+            if takes_alpha(member):
+                member.alpha = bag.alpha
+            if isinstance(member, TreeClassifier):
+                rows, weights = drawn_rows(bag)
+                batch.trees.append(member.plant(bag.training, rows, weights, seed + i))
+                batch.supports += [member.support_] if hasattr(member, "support_") else []
+                batch.votes[:, outside] += self._vote(batch.trees[-1:], outside)
+            else:
+                batch.models.append(self._fit_model(member, bag, seed + i))
+                if len(outside):
+                    X = self._rows_for_model(training, outside)
+                    batch.votes[:, outside] += model_votes(batch.models[-1], X, n_classes).T
+            batch.n_voters[outside] += 1
+        return batch
+
+    def _bags(self, pool: np.ndarray, alphas: Sequence[float], seed: int) -> Iterator[Bag]:
+        for i, bag in enumerate(draw_bags(self.training, pool, self.design, alphas, seed)):
+            yield self._resampled(bag, seed + i)
+
+    def _resampled(self, bag: Bag, seed: int) -> Bag:
+        if self.sampler is None or self.view is None:
+            return bag
+        from ensembles.resampling import resample  # imbalanced-learn is slow to import
+
+        return resample(bag, self.sampler, self.view, self.design.balanced, seed)
+
+    def _vote(self, trees: list[FlatTree], rows: np.ndarray) -> np.ndarray:
+        return vote(join(trees), self.training.matrix, rows, self.training.schema.max_levels)
+
+    def _rows_for_model(self, training: Training, rows: np.ndarray) -> Any:
+        if self.view is not None and not takes_any_column(self.member):
+            return self.view.expand(training.values[rows])
+        if training.given is None:
+            frame = training.schema.decode(training.values[rows])
+            return frame if isinstance(self.training.given, pd.DataFrame) else frame.to_numpy()
+        return take_rows(training.given, rows)
+
+    def _fit_model(self, member: Any, bag: Bag, seed: int) -> Any:
+        seeded = [name for name in member.get_params() if name.endswith("random_state")]
+        model = clone(member).set_params(**dict.fromkeys(seeded, seed % 2**32))
+        training, (rows, weights) = bag.training, drawn_rows(bag)
+        extra = {}
+        if has_fit_parameter(model, "sample_weight"):
+            extra["sample_weight"] = weights
+        else:  # repeat each row by its weight, rounded up or down at random
+            chances = np.random.default_rng(seed).random(len(rows))
+            rows = np.repeat(rows, (weights / min(weights.mean(), 1) + chances + 1e-9).astype(int))
+        if training.groups is not None and has_fit_parameter(model, "groups"):
+            extra["groups"] = training.groups[rows]
+        return model.fit(self._rows_for_model(training, rows), training.labels[rows], **extra)
+
+
+def is_budgeted(member: Any) -> bool:
+    """Tell whether members of this kind evolve from bag to bag."""
+    return isinstance(member, BudgetedGARGDTClassifier)
+
+
+def takes_alpha(member: Any) -> bool:
+    """Tell whether a member's ``alpha`` is ours; elsewhere that name means a penalty."""
+    ours = any(kind.__module__.startswith("trees.") for kind in type(member).__mro__)
+    return ours and "alpha" in vars(member)
+
+
+def takes_any_column(member: Any) -> bool:
+    """Tell whether a member is given the user's own columns, rather than plain numbers."""
+    return isinstance(member, Pipeline) or get_tags(member).input_tags.string
+
+
+def model_votes(model: Any, X: Any, n_classes: int) -> np.ndarray:
+    """Return a fitted member's class shares, or its hard votes if it has no others."""
+    votes = np.zeros((len(X), n_classes))
+    if hasattr(model, "predict_proba"):
+        votes[:, model.classes_] = model.predict_proba(X)
+    else:
+        votes[np.arange(len(X)), model.predict(X)] = 1.0
+    return votes

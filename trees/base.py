@@ -1,0 +1,141 @@
+"""What all models made of flat trees share: scoring, explaining and storing."""
+
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from joblib import Parallel, delayed, effective_n_jobs
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.exceptions import NotFittedError
+from sklearn.utils import Tags
+
+from trees import state
+from trees.engine.layout import Forest
+from trees.explanation import Explanation, importances
+from trees.forest import Matrix, vote
+from trees.schema import Schema
+from trees.training import Training
+
+ROWS_PER_THREAD = 10_000  # with fewer, starting a thread costs more than it saves
+
+
+class ForestClassifier(ClassifierMixin, BaseEstimator):
+    """A classifier that averages the class shares of one or more flat trees."""
+
+    forest_: Forest
+    schema_: Schema
+    classes_: np.ndarray
+    pos_label_: Any
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Return each row's class probabilities, in the order of ``classes_``."""
+        return self._votes(X)
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Return each row's most probable class, the first on ties."""
+        probabilities = self.predict_proba(X)
+        return self.classes_[np.argmax(probabilities.round(12), axis=1)]
+
+    def explain(self, X: Any, label: Any = None) -> Explanation:
+        """Split each row's score for a class, by default ``pos_label_``, among the columns."""
+        matrix, forest = self._matrix(X), self._flat_trees()
+        c = self._class_index(self.pos_label_ if label is None else label)
+        credit, n_trees = np.empty(matrix.shape), len(forest.starts) - 1
+        votes = vote(forest, matrix, np.arange(len(credit)), self.schema_.max_levels, credit, c)
+        credit /= n_trees
+        index = X.index if isinstance(X, pd.DataFrame) else None
+        return Explanation(
+            label=self.classes_[c],
+            baseline=float(forest.values[forest.starts[:-1, 0], c].mean()),
+            contributions=pd.DataFrame(credit, index, self.schema_.names, copy=False),
+            score=votes[c] / n_trees,
+            data=pd.DataFrame(self.schema_.align(X)),
+        )
+
+    @property
+    def feature_importances_(self) -> np.ndarray:
+        """Each column's share of the fall in Gini impurity, on the rows that grew the trees."""
+        return importances(self._flat_trees(), self.n_features_in_)
+
+    @property
+    def n_features_in_(self) -> int:
+        """The number of columns seen in ``fit``."""
+        return len(self.schema_.names)
+
+    @property
+    def feature_names_in_(self) -> np.ndarray:
+        """The names of the columns seen in ``fit``, if it was given a DataFrame."""
+        if not self.schema_.named:
+            raise AttributeError("The model was fitted without column names.")
+        return np.array(self.schema_.names, dtype=object)
+
+    def _check_fitted(self) -> None:
+        if "classes_" not in vars(self):
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet; call fit first.")
+
+    def _flat_trees(self) -> Forest:
+        self._check_fitted()
+        return self.forest_
+
+    def _matrix(self, X: Any) -> Matrix:
+        self._check_fitted()
+        return Matrix.of(self.schema_.encode(X, keep_float32=True))
+
+    def _votes(self, X: Any) -> np.ndarray:
+        matrix, forest = self._matrix(X), self.forest_
+        rows, max_levels = np.arange(matrix.shape[0]), self.schema_.max_levels
+        n_jobs = len(rows) // ROWS_PER_THREAD
+        if n_jobs > 1 and (n_jobs := min(n_jobs, effective_n_jobs(vars(self).get("n_jobs")))) > 1:
+            parts = Parallel(n_jobs, require="sharedmem")(
+                delayed(vote)(forest, matrix, part, max_levels)
+                for part in np.array_split(rows, n_jobs)
+            )
+            votes = np.hstack(parts)
+        else:
+            votes = vote(forest, matrix, rows, max_levels)
+        votes /= len(forest.starts) - 1
+        return np.minimum(votes, 1.0, out=votes).T
+
+    def _class_index(self, label: Any) -> int:
+        labels = self.classes_.tolist()
+        if label not in labels:
+            raise ValueError(f"The label {label!r} is not one of the classes {labels}.")
+        return int(labels.index(label))
+
+    def _note_classes(self, training: Training) -> None:
+        """Remember the classes, and the rarest (the last on ties) unless the user named another."""
+        self.classes_ = training.classes
+        named = vars(self).get("pos_label")
+        rarest = -1 - np.argmin(training.class_weights[::-1])
+        self.pos_label_ = self.classes_[rarest if named is None else self._class_index(named)]
+
+    def _adopt(self, forest: Forest, source: "ForestClassifier") -> Self:
+        """Become a fitted model with these trees, and another model's columns and classes."""
+        self.forest_, self.schema_ = forest, source.schema_
+        self.classes_, self.pos_label_ = source.classes_, source.pos_label_
+        return self
+
+    def _fitted_state(self) -> dict[str, Any]:
+        self._check_fitted()
+        stored: dict[str, Any] = {
+            "classes": state.dump_labels(self.classes_),
+            "positive": self._class_index(self.pos_label_),
+        }
+        if hasattr(self, "schema_"):
+            stored["schema"] = self.schema_.to_state()
+        if hasattr(self, "forest_"):
+            stored["forest"] = self.forest_._asdict()
+        return stored
+
+    def _restore(self, stored: dict[str, Any]) -> None:
+        self.classes_ = state.restore_labels(stored["classes"])
+        self.pos_label_ = self.classes_[int(stored["positive"])]
+        if "schema" in stored:
+            self.schema_ = Schema.from_state(stored["schema"])
+        if "members" not in stored:
+            self.forest_ = state.restore_forest(stored["forest"], self.schema_, len(self.classes_))

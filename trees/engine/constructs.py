@@ -1,0 +1,79 @@
+"""Constructed attributes: sums of terms, each a polynomial in one standardised column.
+
+They are written into spare rows below a block's columns, so a tree tests them like any number.
+"""
+
+import numpy as np
+
+from trees.engine.compile import kernel, routine
+
+CLIP = 6.0  # standard deviations; one wild value must not swamp a sum
+
+
+@routine
+def standardise(value: float, centre: float, scale: float) -> float:
+    """Return a number in standard units. An unknown one counts as typical."""
+    u = (value - centre) * scale
+    u = u if u == u else 0.0
+    u = u if u < CLIP else CLIP
+    return u if u > -CLIP else -CLIP
+
+
+@routine
+def term_value(term: np.void, scores: np.ndarray, value: float) -> float:
+    """Return what one cell adds to a constructed attribute."""
+    if term["scores_start"] >= 0 and not np.isnan(value):
+        value = scores[term["scores_start"] + int(value)]
+    u = standardise(value, term["centre"], term["scale"])
+    return u * (term["linear"] + u * term["square"])
+
+
+@kernel
+def construct(
+    terms: np.ndarray, scores: np.ndarray, columns: np.ndarray, n_columns: int, n_rows: int
+) -> None:
+    """Fill in the attributes that ``terms`` define. An attribute's terms are adjacent."""
+    for t in range(len(terms)):
+        term = terms[t]
+        x, z = columns[term["column"]], columns[n_columns + term["attribute"]]
+        if t == 0 or term["attribute"] != terms[t - 1]["attribute"]:
+            for i in range(n_rows):
+                z[i] = 0.0
+        if term["scores_start"] >= 0:
+            for i in range(n_rows):
+                z[i] += term_value(term, scores, x[i])
+        else:  # the same sum, in a form that is compiled to vector instructions
+            centre, scale, linear, square = term["centre"], term["scale"], term["linear"], term["square"]
+            for i in range(n_rows):
+                u = standardise(x[i], centre, scale)
+                z[i] += u * (linear + u * square)
+        if term["absolute"]:
+            for i in range(n_rows):
+                z[i] = abs(z[i])
+
+
+@routine
+def share_credit(
+    terms: np.ndarray, scores: np.ndarray, columns: np.ndarray, shape: tuple, credit: np.ndarray
+) -> None:
+    """Hand each constructed attribute's credit on to its columns."""
+    n_rows, n_columns = shape
+    first = 0
+    for last in range(len(terms)):
+        if last + 1 < len(terms) and terms[last + 1]["attribute"] == terms[last]["attribute"]:
+            continue
+        slot = n_columns + terms[last]["attribute"]
+        for i in range(n_rows):
+            whole = 0.0
+            for t in range(first, last + 1):
+                whole += _claim(terms[t], scores, columns[terms[t]["column"], i], columns[slot, i])
+            for t in range(first, last + 1):
+                claim = _claim(terms[t], scores, columns[terms[t]["column"], i], columns[slot, i])
+                credit[terms[t]["column"], i] += credit[slot, i] * claim / whole
+            credit[slot, i] = 0.0
+        first = last + 1
+
+
+@routine
+def _claim(term: np.void, scores: np.ndarray, value: float, attribute: float) -> float:
+    return abs(term_value(term, scores, value)) + 1e-12

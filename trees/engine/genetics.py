@@ -1,0 +1,85 @@
+"""The genetic operators, and the fitness of a tree's votes."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from trees.engine.chance import below, by_weight, uniform
+from trees.engine.compile import kernel, routine
+
+
+class Population(NamedTuple):
+    """Attribute subsets as bit strings, each with the attribute at its tree's root."""
+
+    genes: np.ndarray
+    roots: np.ndarray
+    fitness: np.ndarray
+
+
+class Rates(NamedTuple):
+    """The chances of crossing a pair, of flipping a bit, and of redrawing a root."""
+
+    crossover: float
+    mutation: float
+    root_mutation: float
+
+
+@kernel
+def breed(parents: Population, children: Population, rates: Rates, state: np.ndarray) -> None:
+    """Make the next generation. Its first member is the fittest parent, unchanged."""
+    size, n_genes = parents.genes.shape
+    best, least = 0, np.inf
+    for i in range(size):
+        best = i if parents.fitness[i] > parents.fitness[best] else best
+        least = min(least, parents.fitness[i])
+    # Fitnesses lie close together, so selection goes by the lead over the least fit.
+    chances = children.fitness
+    for i in range(size):
+        chances[i] = parents.fitness[i] - least + 0.1 * (parents.fitness[best] - least) + 1e-12
+    mother = father = best
+    point = n_genes
+    for i in range(size):
+        if i % 2:
+            mother, father = by_weight(state, chances, -1), by_weight(state, chances, -1)
+            crossed = n_genes > 1 and uniform(state) < rates.crossover
+            point = 1 + below(state, n_genes - 1) if crossed else n_genes
+        else:
+            mother, father = father, mother
+        genes = children.genes[i]
+        for j in range(n_genes):
+            flipped = i > 0 and uniform(state) < rates.mutation
+            genes[j] = parents.genes[mother if j < point else father, j] != flipped
+        children.roots[i] = root = parents.roots[mother]
+        if not genes[root] or (i > 0 and uniform(state) < rates.root_mutation):
+            children.roots[i] = _any_gene(genes, state)
+
+
+@routine
+def _any_gene(genes: np.ndarray, state: np.ndarray) -> int:
+    """Return a random attribute of a subset, adding one if it is empty."""
+    chosen = by_weight(state, genes, -1)
+    if chosen < 0:
+        chosen = below(state, len(genes))
+        genes[chosen] = True
+    return chosen
+
+
+@kernel
+def fitness_of(
+    votes: np.ndarray, labels: np.ndarray, rows: np.ndarray, weights: np.ndarray, brier: bool
+) -> float:
+    """Return the weighted sum, over ``rows``, of 1 − Brier score / 2 or of being right.
+
+    Their ``votes`` are cleared for the next tree.
+    """
+    fitness = 0.0
+    for i in range(len(rows)):
+        row, label = rows[i], labels[rows[i]]
+        loss, choice, most = 0.0, 0, 0.0
+        for c in range(len(votes)):
+            vote, votes[c, row] = votes[c, row], 0.0
+            loss += (vote - (c == label)) ** 2
+            if vote > most:
+                choice, most = c, vote
+        fitness += weights[i] * (1.0 - 0.5 * loss if brier else choice == label)
+    return fitness

@@ -1,0 +1,111 @@
+"""The budgeted search for a node's split: a few columns, and one random cut on each.
+
+A node's rows are in class order, so a cut is counted with one running sum a class. Rows with an
+unknown value all go to the side that suits them best, and no row is ever copied.
+"""
+
+import numpy as np
+
+from trees.engine.chance import below, by_weight, shuffle_next, uniform
+from trees.engine.compile import routine
+from trees.engine.criteria import alpha_gain, total
+from trees.engine.layout import CUT, MISSING, SUBSET, Growth, Scan, Table
+
+LEFT, RIGHT, UNKNOWN = 0, 1, 3
+
+
+@routine
+def random_split(
+    table: Table, growth: Growth, columns: np.ndarray, node: tuple, scan: Scan, state: np.ndarray
+) -> int:
+    """Return the index in ``columns`` of the best cut tried, or −1. ``scan.splits`` describes it.
+
+    ``node`` holds the rows, their weights and the class totals. A split's ``ratio`` is set to the
+    share of an unknown value that goes left.
+    """
+    rows, weights, totals = node
+    best, n_tried = -1, 0
+    for i in range(len(columns)):
+        column = shuffle_next(state, columns, i)
+        x, split = table.values[column], scan.splits[i]
+        one, other = _two_values(x, rows, totals, scan.class_start, state)
+        if _same(one, other):
+            continue
+        if table.n_levels[column] and not (np.isnan(one) or np.isnan(other)):
+            split["kind"], split["threshold"] = SUBSET, one
+        elif np.isnan(one) or np.isnan(other):
+            split["kind"], split["threshold"] = MISSING, np.inf
+        else:
+            part = uniform(state)
+            threshold = part * one + (1.0 - part) * other
+            inside = min(one, other) <= threshold < max(one, other)
+            split["kind"], split["threshold"] = CUT, threshold if inside else min(one, other)
+        _count_sides(x, rows, weights, split, scan)
+        _score(split, totals, scan.sides, growth.alpha)
+        if best < 0 or split["gain"] > scan.splits[best]["gain"]:
+            best = i
+        n_tried += 1
+        if n_tried == growth.n_random_cuts:
+            break
+    return best
+
+
+@routine
+def _same(one: float, other: float) -> bool:
+    return one == other or (np.isnan(one) and np.isnan(other))
+
+
+@routine
+def _two_values(
+    x: np.ndarray, rows: np.ndarray, totals: np.ndarray, class_start: np.ndarray, state: np.ndarray
+) -> tuple[float, float]:
+    """Return the values of two random rows of different classes, or failing that any two values.
+
+    A cut between them is likely to be of use, and lies where the data are whatever their scale.
+    """
+    c = by_weight(state, totals, -1)
+    start, size = class_start[c], class_start[c + 1] - class_start[c]
+    one = x[rows[start + below(state, size)]]
+    position = below(state, len(rows) - size)
+    position += size * (position >= start)
+    for _ in range(len(rows)):
+        if not _same(one, x[rows[position]]):
+            break
+        position = position + 1 if position + 1 < len(rows) else 0
+    return one, x[rows[position]]
+
+
+@routine
+def _count_sides(
+    x: np.ndarray, rows: np.ndarray, weights: np.ndarray, split: np.void, scan: Scan
+) -> None:
+    high = split["threshold"]
+    low = high if split["kind"] == SUBSET else -np.inf
+    for c in range(scan.sides.shape[1]):
+        left = known = 0.0
+        for i in range(np.uint64(scan.class_start[c]), np.uint64(scan.class_start[c + 1])):
+            value = x[rows[i]]
+            left += weights[i] * ((value <= high) & (value >= low))
+            known += weights[i] * (value == value)
+        scan.sides[LEFT, c], scan.sides[RIGHT, c] = left, known - left
+
+
+@routine
+def _score(split: np.void, totals: np.ndarray, sides: np.ndarray, alpha: float) -> None:
+    """Place the unknown weight, and record the gain."""
+    left, right = total(sides[LEFT]), total(sides[RIGHT])
+    split["ratio"] = left / (left + right)
+    if total(totals) - left - right <= 1e-9 * (left + right):
+        split["gain"] = alpha_gain(sides, 2, totals, alpha)
+        return
+    split["gain"] = -np.inf
+    for c in range(len(totals)):
+        sides[UNKNOWN, c] = totals[c] - sides[LEFT, c] - sides[RIGHT, c]
+    for side in range(RIGHT if split["kind"] == MISSING else LEFT, RIGHT + 1):
+        for c in range(len(totals)):
+            sides[side, c] += sides[UNKNOWN, c]
+        gain = alpha_gain(sides, 2, totals, alpha)
+        if gain > split["gain"]:
+            split["gain"], split["ratio"] = gain, side == LEFT
+        for c in range(len(totals)):
+            sides[side, c] -= sides[UNKNOWN, c]
