@@ -37,14 +37,14 @@ def load_features(name: str, files: tuple[Path, ...], options: Options) -> Datas
     """Load the photographs in a folder as their texture, vessel, lesion and disc features."""
     from ensembles.datasets.fundus import FundusFeatures  # needs an optional extra
 
-    return _load(name, files[0], options, FundusFeatures(n_jobs=-1, progress=True))
+    return _load(name, files[0], options, FundusFeatures(progress=True))
 
 
 def load_mean_colour(name: str, files: tuple[Path, ...], options: Options) -> Dataset:
     """Load the control: what exposure and colour balance alone give away."""
     from ensembles.datasets.fundus import FundusFeatures
 
-    dataset = _load(name, files[0], options, FundusFeatures("colour", n_jobs=-1, progress=True))
+    dataset = _load(name, files[0], options, FundusFeatures("colour", progress=True))
     note = "A control: mean colour alone, which may reflect the camera rather than the eye."
     return replace(dataset, notes=(*dataset.notes, note))
 

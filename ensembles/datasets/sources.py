@@ -8,6 +8,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from joblib import parallel_config
+
 from ensembles.datasets import loading, photographs
 from ensembles.datasets.dataset import Dataset, Options
 from ensembles.datasets.suites import SUITES
@@ -24,9 +26,12 @@ class Source:
     files: tuple[Path, ...]
     loader: Callable[[str, tuple[Path, ...], Options], Dataset]
 
-    def load(self, options: Options | None = None) -> Dataset:
-        """Read and screen the data. Errors are ValueError or OSError, and name the file."""
-        with naming(self.files[0]):
+    def load(self, options: Options | None = None, n_jobs: int | None = -1) -> Dataset:
+        """Read and screen the data. Errors are ValueError or OSError, and name the file.
+
+        ``n_jobs`` threads extract the features of photographs.
+        """
+        with naming(self.files[0]), parallel_config(n_jobs=n_jobs):
             return self.loader(self.name, self.files, options or Options())
 
 
