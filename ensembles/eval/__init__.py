@@ -1,1 +1,17 @@
 """Comparing models by cross-validation: ``compare()`` and ``python -m ensembles.eval``."""
+
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from ensembles.eval.run import compare
+
+__all__ = ["compare"]
+
+
+def __getattr__(name: str) -> Any:
+    # On demand, so that --help need not wait for pandas and scikit-learn.
+    if name == "compare":
+        from ensembles.eval.run import compare
+
+        return compare
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -26,7 +26,7 @@ class Encoded(ClassifierMixin, BaseEstimator):
     def __init__(self, estimator: Any) -> None:
         self.estimator = estimator
 
-    def fit(self, X: Any, y: Any) -> Encoded:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Encoded:
         """Learn the encoding, then fit the estimator."""
         start = time.perf_counter()
         self.schema_ = Schema.learn(X)
@@ -37,7 +37,8 @@ class Encoded(ClassifierMixin, BaseEstimator):
         self.classes_, codes = np.unique(y, return_inverse=True)
         numbers = self._numbers(values)
         self.encode_seconds_ = time.perf_counter() - start
-        self.estimator_ = clone(self.estimator).fit(numbers, codes)
+        weights = {} if sample_weight is None else {"sample_weight": sample_weight}
+        self.estimator_ = clone(self.estimator).fit(numbers, codes, **weights)
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:

@@ -1,0 +1,77 @@
+"""``python -m ensembles.eval``: compare models on data sets, and write a report."""
+
+import argparse
+import shlex
+import sys
+
+from ensembles.eval.models import DEFAULT_MODELS, OUR_MODELS, PEERS
+from ensembles.eval.protocol import METRICS
+from ensembles.shell.errors import FAILED, run_command
+
+PROGRAM = "python -m ensembles.eval"
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog=PROGRAM,
+        description="Compare classifiers on the same cross-validation folds. Finished folds are "
+        "stored at once: run the same command again to resume.",
+        epilog=f"Models: {', '.join(OUR_MODELS)}. Peers: {', '.join(PEERS)}. Your own: module:name. "
+        f"Metrics: {', '.join(METRICS)}.",
+    )
+    add = parser.add_argument
+    add(
+        "sources",
+        nargs="+",
+        metavar="SOURCE",
+        help="a data file, a folder of them or of fundus photographs, a .kb or .toml file, keel or uci",
+    )
+    add("--models", metavar="A,B", help=f"default: {', '.join(DEFAULT_MODELS)}")
+    add("--metric", default="auroc", help="what ranks the models (default: auroc)")
+    add("--cv", default="5x2", help="folds, such as 10, or repeats x folds (default: 5x2)")
+    add("--target", metavar="COLUMN", help="the column to predict")
+    add("--positive", metavar="LABEL", help="the positive class (default: the rarer)")
+    add(
+        "--group",
+        metavar="COLUMN",
+        help="keep rows that share this value on one side of every split",
+    )
+    add("--time", metavar="COLUMN", help="validate on later rows only")
+    add(
+        "--seed", type=int, default=0, metavar="N", help="for the folds and the models (default: 0)"
+    )
+    add("--jobs", type=int, default=-1, metavar="N", help="worker processes (default: one a core)")
+    add("--scheduler", metavar="ADDRESS", help="run the folds on this Dask cluster")
+    add("--out", metavar="DIR", help="the results folder (default: one under results/)")
+    return parser
+
+
+def main() -> int:
+    """Run the command; the status is not 0 if any data set or fold is left without a score."""
+    options = _parser().parse_intermixed_args()
+    from ensembles.eval.run import compare
+
+    result = compare(
+        options.sources,
+        models=options.models,
+        metric=options.metric,
+        cv=options.cv,
+        target=options.target,
+        positive=options.positive,
+        groups=options.group,
+        time=options.time,
+        seed=options.seed,
+        n_jobs=options.jobs,
+        scheduler=options.scheduler,
+        out=options.out or True,
+        verbose=True,
+        command=f"{PROGRAM} {shlex.join(sys.argv[1:])}",
+    )
+    print(f"\n{result}\n\nThe results are in {result.folder}: open report.html there.", flush=True)
+    for problem in result.problems:
+        print(f"error: {problem}", file=sys.stderr)
+    return FAILED if result.problems else 0
+
+
+if __name__ == "__main__":
+    sys.exit(run_command(main))

@@ -1,0 +1,79 @@
+"""Folds on a Dask cluster."""
+
+import pickle
+import uuid
+import warnings
+from functools import cache
+from itertools import groupby
+from typing import Any
+
+import cloudpickle
+
+from ensembles.eval.keys import code_key, installation, modules_behind
+from ensembles.eval.pool import Outcomes
+from ensembles.eval.tasks import Outcome, Table, Task, failure
+
+CONNECT_SECONDS = 10
+_loaded_code = cache(code_key)  # a worker keeps running what it first imported
+
+
+def run_on_cluster(tasks: list[Task], tables: dict[str, Table], address: str) -> Outcomes:
+    """Yield each task's outcome as it finishes.
+
+    A table is itself a task, which its folds depend on. So it reaches a worker once, is rebuilt if
+    every worker that held it dies, and leaves the cluster when this client does.
+    """
+    try:
+        from distributed import Client, as_completed
+    except ImportError as error:
+        raise ValueError(
+            '--scheduler needs Dask: run pip install ".[dask]" in the project\'s folder.'
+        ) from error
+    try:
+        client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise OSError(f"Cannot reach a Dask scheduler at {address}: {error}") from error
+    with client:
+        if not client.nthreads():
+            warnings.warn(f"The scheduler at {address} has no workers yet; waiting.", stacklevel=1)
+        pending = _submit(client, tasks, tables)
+        for future in as_completed(pending, loop=client.loop):
+            task = pending.pop(future)
+            if future.status == "cancelled":
+                raise OSError(
+                    f"Lost the Dask scheduler at {address}. Run the same command again to resume."
+                )
+            try:
+                outcome = future.result()
+            except Exception as error:  # the fold killed its workers, or they lack our package
+                outcome = failure(f"{type(error).__name__}: {error}")
+            future.release()
+            yield task, outcome
+
+
+def _submit(client: Any, tasks: list[Task], tables: dict[str, Table]) -> dict[Any, Task]:
+    pending = {}
+    models = {task.model.key: task.model for task in tasks}
+    # What a script or a notebook defines travels by value; the rest must match on the workers.
+    modules = {key: modules_behind(each.estimator) - {"__main__"} for key, each in models.items()}
+    expected = {key: (each, installation(), code_key(each)) for key, each in modules.items()}
+    for key, group in groupby(tasks, lambda task: task.table):
+        batch, name = list(group), uuid.uuid4().hex
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sending large graph")  # scattered data can be lost
+            table = client.submit(pickle.loads, pickle.dumps(tables[key]), key=f"table-{name}")
+        # As bytes, or a scheduler without the model's module would refuse the whole run.
+        messages = [cloudpickle.dumps((t, *expected[t.model.key])) for t in batch]
+        futures = client.map(_run, messages, table=table, key=f"fold-{name}", pure=False)
+        pending.update(zip(futures, batch, strict=True))
+    return pending
+
+
+def _run(message: bytes, table: Table) -> Outcome:
+    task, modules, *clients = pickle.loads(message)
+    if [installation(), _loaded_code(modules)] != clients:
+        return failure(
+            "a worker's code or libraries differ from the client's: install the same versions "
+            "everywhere and restart the workers"
+        )
+    return task.run(table)

@@ -1,0 +1,57 @@
+"""What a run measures, and on which kind of folds."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+
+FALSE_ALARM_RATES = {"recall_at_1pct": 0.01, "recall_at_5pct": 0.05, "recall_at_10pct": 0.10}
+METRICS = {
+    "auroc": "AUROC",
+    "average_precision": "average precision",
+    "accuracy": "accuracy",
+    "balanced_accuracy": "balanced accuracy",
+    "precision": "precision",
+    "recall": "recall",
+    "f1": "F1",
+    "mcc": "MCC",
+    "brier": "Brier score",
+    **{name: f"recall at {rate:.0%} false alarms" for name, rate in FALSE_ALARM_RATES.items()},
+}
+# The rest are undefined on a test fold without a positive row.
+DEFINED_ON_ONE_CLASS = ("accuracy", "brier")
+
+
+def direction(metric: str) -> int:
+    """Return 1 where higher is better, and −1 where lower is."""
+    return -1 if metric == "brier" else 1
+
+
+@dataclass(frozen=True)
+class Protocol:
+    """``repeats`` times ``folds``-fold cross-validation, ranked by ``metric``."""
+
+    metric: str
+    repeats: int
+    folds: int
+    seed: int
+
+    @classmethod
+    def parse(cls, metric: str, cv: str | int, seed: int) -> Protocol:
+        """Check the settings as a user typed them."""
+        name = metric.strip().lower().replace("-", "_")
+        if name not in METRICS:
+            raise ValueError(f"There is no metric {metric!r}. Choose from {', '.join(METRICS)}.")
+        match = re.fullmatch(r"(?:([1-9]\d{0,2})[x×])?(\d+)", str(cv).strip().lower())
+        if not match or int(match[2]) < 2:
+            raise ValueError(
+                f"cv must be 2 or more folds, such as 10, or repeats x folds, such as 5x2: got {cv!r}."
+            )
+        if not 0 <= seed < 2**32:
+            raise ValueError(f"The seed must be between 0 and {2**32 - 1}: got {seed}.")
+        return cls(name, int(match[1] or 1), int(match[2]), int(seed))
+
+    @property
+    def cv(self) -> str:
+        """The folds as the command line writes them."""
+        return f"{self.repeats}x{self.folds}" if self.repeats > 1 else str(self.folds)

@@ -1,0 +1,205 @@
+"""What a comparison found: tidy scores, and the tables that follow from them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from ensembles.eval import statistics
+from ensembles.eval.protocol import METRICS, Protocol, direction
+from ensembles.eval.statistics import FEWEST_SETS, LEVEL, Significance
+
+TIMINGS = ("fit_seconds", "predict_seconds", "encode_seconds", "cpu_seconds")
+
+
+@dataclass(frozen=True, repr=False)
+class Comparison:
+    """The result of ``compare``. Printing it gives the ranked summary.
+
+    ``scores`` has a row per dataset, model, repeat and fold; a failed fold has an ``error`` and no
+    figures. ``datasets`` describes each set that was read, and ``unread`` says why another was not.
+    ``curves`` holds each (dataset, model)'s mean curves, laid out as in ``ensembles.eval.metrics``.
+    """
+
+    scores: pd.DataFrame
+    datasets: pd.DataFrame
+    unread: dict[str, str]
+    curves: dict[tuple[str, str], np.ndarray]
+    origins: dict[str, str]
+    protocol: Protocol
+    versions: dict[str, str]
+    folder: Path | None = None
+
+    @property
+    def metric(self) -> str:
+        """The column of ``scores`` that ranks the models."""
+        return self.protocol.metric
+
+    def by(self, metric: str) -> Comparison:
+        """Return the same results, ranked by another metric."""
+        return replace(self, protocol=Protocol.parse(metric, self.protocol.cv, self.protocol.seed))
+
+    def only(self, models: Iterable[str]) -> Comparison:
+        """Return the results of some of the models."""
+        origins = {name: self.origins[name] for name in models}
+        return replace(
+            self, scores=self.scores[self.scores["model"].isin(origins)], origins=origins
+        )
+
+    def means(self, column: str | None = None) -> pd.DataFrame:
+        """Return the mean over folds: a row a data set, a column a model, NaN if a fold has none."""
+        cells = self.scores.groupby(["dataset", "model"])[column or self.metric]
+        table = cells.mean().where(cells.count() == cells.size()).unstack()
+        return table.reindex(index=self.datasets.index, columns=list(self.origins))
+
+    @cached_property
+    def ranked(self) -> pd.DataFrame:
+        """The part of ``means()`` without gaps, best model first: all are judged on the same sets."""
+        table = self.means()[~self.datasets["control"]].dropna(axis=1, how="all").dropna(how="all")
+        while len(table) and table.dropna().empty:
+            table = table.drop(columns=table.count().idxmin())
+        table = table.dropna()
+        return table[(-direction(self.metric) * table.mean()).sort_values(kind="stable").index]
+
+    @cached_property
+    def observations(self) -> pd.DataFrame:
+        """What the ranking rests on: a row a data set or, with only one, a row a fold."""
+        return self.folds(self.ranked.index[0]) if len(self.ranked) == 1 else self.ranked
+
+    def folds(self, dataset: str) -> pd.DataFrame:
+        """Return one data set's scores, with a row a fold and a column a ranked model."""
+        rows = self.scores[self.scores["dataset"] == dataset]
+        return rows.pivot(index=["repeat", "fold"], columns="model", values=self.metric)[
+            self.ranked.columns
+        ]
+
+    def interval(self, dataset: str, model: str) -> tuple[float, float]:
+        """Return the 95% interval of one model's score on one data set."""
+        rows = self.scores[(self.scores["dataset"] == dataset) & (self.scores["model"] == model)]
+        values = rows[self.metric].to_numpy()
+        low, high = statistics.interval(values, self._test_ratio(dataset))
+        if self.metric == "accuracy" and not np.isnan(values).any():
+            # A few small folds may agree by chance, but the count of rows still limits what we know.
+            tested = int(rows["n_test"].sum()) // rows["repeat"].nunique()
+            least, most = statistics.share_interval(values.mean(), tested)
+            low, high = np.fmin(low, least), np.fmax(high, most)
+        return self._possible(low, high)
+
+    @cached_property
+    def summary(self) -> pd.DataFrame:
+        """A row a ranked model: its score with a 95% interval, mean rank, other metrics and times."""
+        sets, models = self.ranked.index, self.ranked.columns
+        if len(sets) == 1:
+            bounds = [self.interval(sets[0], model) for model in models]
+        else:
+            bounds = [
+                self._possible(*statistics.interval(self.ranked[m].to_numpy())) for m in models
+            ]
+        table = pd.DataFrame(bounds, index=models, columns=["low", "high"])
+        table.insert(0, self.metric, self.ranked.mean())
+        best_first = -direction(self.metric) * self.observations.round(12)
+        table["mean_rank"] = best_first.rank(axis=1).mean()
+        for name in METRICS:
+            table[name] = self.means(name).loc[sets, models].mean(skipna=False)
+        times = self.scores[self.scores["dataset"].isin(sets)].groupby("model")[list(TIMINGS)].sum()
+        return table.join(times).rename_axis("model")
+
+    @cached_property
+    def significance(self) -> Significance:
+        """Tests between the ranked models: across the data sets, or within the only one."""
+        if len(self.ranked) == 1:
+            return self.significance_on(self.ranked.index[0])
+        return statistics.across_sets(self.ranked, direction(self.metric))
+
+    def significance_on(self, dataset: str) -> Significance:
+        """Return the tests between the ranked models on one data set."""
+        return statistics.within_set(
+            self.folds(dataset), self._test_ratio(dataset), direction(self.metric)
+        )
+
+    @cached_property
+    def problems(self) -> list[str]:
+        """What went wrong, by name: data that was not scored, and models that failed."""
+        lines = [f"{name} was not scored: {why}" for name, why in self.unread.items()]
+        failed = self.scores[self.scores["error"].notna()]
+        for (model, dataset), rows in failed.groupby(["model", "dataset"], sort=False):
+            count = f"{len(rows)} of {self.datasets.at[dataset, 'folds']} folds"
+            lines.append(f"{model} failed on {count} of {dataset}: {rows['error'].iloc[0]}")
+        return lines
+
+    def verdicts(self) -> list[str]:
+        """Return what the tests say of the best model, and what the ranking leaves out."""
+        lines = []
+        if self.ranked.shape[1] > 1:
+            best, *rest = self.ranked.columns
+            tests = self.significance
+            beaten = [model for model in rest if tests.p(best, model) < LEVEL]
+            level = [model for model in rest if model not in beaten]
+            overall = "" if tests.friedman is None else f" (Friedman p = {tests.friedman:.2g})"
+            lines.append(f"{tests.method}{overall}, at the {LEVEL:.0%} level:")
+            if beaten:
+                lines.append(f"{best} is significantly better than {', '.join(beaten)}.")
+            if level:
+                lines.append(f"{best} is not significantly different from {', '.join(level)}.")
+            if 1 < len(self.ranked) < FEWEST_SETS:
+                lines.append(
+                    f"A test across sets needs at least {FEWEST_SETS}; the report tests each set."
+                )
+        if models := [name for name in self.origins if name not in self.ranked.columns]:
+            lines.append(f"Not ranked, for lack of scores: {', '.join(models)}.")
+        is_control = self.datasets["control"]
+        for name, row in self.means()[is_control].iterrows():
+            listed = ", ".join(f"{model} {score:.3f}" for model, score in row.dropna().items())
+            lines.append(f"The control, {name}, is not ranked. It gives {listed}.")
+        if sets := [
+            name for name in is_control.index[~is_control] if name not in self.ranked.index
+        ]:
+            lines.append(
+                f"Left out of the ranking, as a model has no score there: {', '.join(sets)}."
+            )
+        return lines
+
+    def heading(self) -> str:
+        """Return one line that says what the ranking is of."""
+        sets = self.ranked.index if len(self.ranked) else self.datasets.index
+        where = f"on {sets[0]}" if len(sets) == 1 else f"over {len(sets)} data sets"
+        how = f"{self.protocol.cv}{'-fold' * (self.protocol.repeats == 1)} cross-validation"
+        if self.datasets["forward"].any():
+            how = "validation on later rows"
+        return f"Mean {METRICS[self.metric]} {where}, {how}, seed {self.protocol.seed}"
+
+    def ranking(self) -> pd.DataFrame:
+        """Return the main columns of ``summary``, under headings for people."""
+        table = self.summary
+        others = [m for m in ("auroc", "average_precision", "accuracy") if m != self.metric]
+        return pd.DataFrame(
+            {
+                METRICS[self.metric]: table[self.metric],
+                "95% low": table["low"],
+                "95% high": table["high"],
+                "mean rank": table["mean_rank"],
+                **{METRICS[name]: table[name] for name in others if table[name].notna().any()},
+                "seconds": table["fit_seconds"] + table["predict_seconds"],
+            }
+        )
+
+    def __repr__(self) -> str:
+        if self.ranked.empty:
+            return "No model has a score on every fold."
+        table = self.ranking().rename_axis(None)
+        short = dict.fromkeys(["mean rank", "seconds"], "{:.2f}".format)
+        text = table.to_string(float_format="{:.4f}".format, formatters=short, na_rep="-")
+        return "\n".join([self.heading(), "", text, "", *self.verdicts()]).rstrip()
+
+    def _test_ratio(self, dataset: str) -> float:
+        rows = self.scores[self.scores["dataset"] == dataset]
+        return float(rows["n_test"].sum() / rows["n_train"].sum())
+
+    def _possible(self, low: float, high: float) -> tuple[float, float]:
+        least, most = {"mcc": (-1, 1), "brier": (0, 2)}.get(self.metric, (0, 1))
+        return float(np.maximum(low, least)), float(np.minimum(high, most))
