@@ -24,8 +24,13 @@ def first_rows(numbers: np.ndarray) -> np.ndarray:
     return np.flatnonzero(~pd.Index(numbers).duplicated())
 
 
-def copy_groups(X: pd.DataFrame, classes: np.ndarray, numbers: np.ndarray) -> np.ndarray | None:
-    """Return a group for each row, shared with its copies; None if there is no sign of copying."""
+def copy_groups(
+    X: pd.DataFrame, classes: np.ndarray, numbers: np.ndarray, tolerance: float
+) -> np.ndarray | None:
+    """Return a group for each row, shared with its copies; None if there is no sign of copying.
+
+    Stray copies are no such sign while they are at most the share ``tolerance`` of each class.
+    """
     counts = np.bincount(numbers)
     if counts.max() == 1:
         return None
@@ -37,7 +42,9 @@ def copy_groups(X: pd.DataFrame, classes: np.ndarray, numbers: np.ndarray) -> np
         return None
     log_chance, has_neighbour, twins = _coincidence(distinct, classes, counts, suspects)
     isolated = ~has_neighbour & (log_chance + 2 * np.log(len(first)) < np.log(_CHANCE))
-    if not (isolated.any() or _multiplied(classes, counts, suspects, twins)):
+    sizes = np.bincount(classes, counts)
+    strays = np.bincount(classes[suspects], isolated * (counts[suspects] - 1), len(sizes))
+    if not ((strays > tolerance * sizes).any() or _multiplied(classes, counts, suspects, twins)):
         return None
     return pd.factorize(np.where(blank[numbers], -1 - np.arange(len(numbers)), numbers))[0]
 

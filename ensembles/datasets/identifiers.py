@@ -17,7 +17,19 @@ _FEW_ROWS = 20  # fewer values than this are often all different by chance
 _UNLIKELY_MISSES = 7  # where seven ties are expected, none has a chance of 0.1%
 
 
-def names_a_subject(name: object) -> bool:
+def is_subject(identifier: pd.Series) -> bool:
+    """Tell whether an identifier recurs as a patient's or an account's does, not as a shop's."""
+    known, distinct = identifier.count(), identifier.nunique()
+    few_each = _names_an_id(identifier.name) and distinct >= known / 10
+    return bool(distinct < known and (few_each or _names_a_subject(identifier.name)))
+
+
+def _names_an_id(name: object) -> bool:
+    words = _words(name)
+    return bool(_ID_WORDS & {*words[:1], *words[-1:]})
+
+
+def _names_a_subject(name: object) -> bool:
     """Tell whether a column is called like ``patient``, ``AccountNo`` or ``customer_id``."""
     rest = [word for word in _words(name) if word not in _ID_WORDS | _NUMBER_WORDS]
     return len(rest) == 1 and rest[0].removesuffix("id") in _SUBJECTS
@@ -36,9 +48,9 @@ def is_identifier(column: pd.Series, classes: np.ndarray) -> bool:
     distinct = values.nunique()
     unique = distinct >= 0.95 * len(values)
     words = _words(column.name)
-    if names_a_subject(column.name) or _ID_WORDS & {*words[:1], *words[-1:]}:
+    if _names_a_subject(column.name) or _names_an_id(column.name):
         # A code with few levels, such as branch_id, is an ordinary category.
-        many = _FEW_ROWS if names_a_subject(column.name) else max(_FEW_ROWS, len(values) / 50)
+        many = _FEW_ROWS if _names_a_subject(column.name) else max(_FEW_ROWS, len(values) / 50)
         return unique or distinct >= many
     if unique and words and (words[-1] in _NUMBER_WORDS or words[0] in _ROW_WORDS):
         return True

@@ -65,11 +65,16 @@ def _unlabelled(labels: list[Any], counts: np.ndarray) -> np.ndarray:
 
 
 def _merge_spellings(labels: list[Any], counts: np.ndarray) -> tuple[list[Any], list[str]]:
-    usual: dict[Any, Any] = {}
+    keys = [spelling_key(label) for label in labels]
+    commonest: dict[Any, int] = {}
     for i in np.argsort(-counts, kind="stable"):
-        label = labels[i]
-        usual.setdefault(spelling_key(label), label.strip() if isinstance(label, str) else label)
-    merged = [usual[spelling_key(label)] for label in labels]
+        commonest.setdefault(keys[i], i)
+    # A slip is the rarer spelling. Among many classes, hid and hId may be two vowels.
+    chosen = [
+        i if len(commonest) != 2 and counts[i] > counts[commonest[key]] / 2 else commonest[key]
+        for i, key in enumerate(keys)
+    ]
+    merged = [labels[i].strip() if isinstance(labels[i], str) else labels[i] for i in chosen]
     notes = [
         f"The label {old!r} is read as {new!r}."
         for old, new in zip(labels, merged, strict=True)

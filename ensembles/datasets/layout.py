@@ -29,13 +29,13 @@ def find_layout(rows: list[list[str]]) -> Layout:
     width = max(lengths, key=lambda length: (length > 1, lengths[length], length))
     body = [row for row in filled.values() if len(row) == width]
     columns = list(zip(*body, strict=True))
-    numeric = [j for j, column in enumerate(columns) if _mostly_figures(column[1:])]
+    numeric = [j for j, column in enumerate(columns) if _mostly_figures(column[1:] or column)]
     used = sum(map(any, columns))
 
     top = _top_row(filled, numeric, used)
     if _is_header(filled[top], columns, numeric):
         names, start = filled[top], top + 1
-        while start in filled and start < top + 3 and _is_units(filled[start], numeric):
+        while start in filled and start < top + 3 and _is_units(filled[start], columns, numeric):
             start += 1
         passed = [i for i in filled if i < start and i != top]
         # A separator may end the header but not the rows, or the reverse.
@@ -87,7 +87,7 @@ def _top_row(filled: dict[int, list[str]], numeric: list[int], used: int) -> int
 
 def _is_header(row: list[str], columns: list[tuple[str, ...]], numeric: list[int]) -> bool:
     cells = [row[j] for j in numeric if j < len(row)]
-    if any(map(_is_word, cells)):
+    if _has_lone_word(row, columns, numeric):
         return True
     recurring = [
         column.count(cell) > 1
@@ -104,8 +104,17 @@ def _is_header(row: list[str], columns: list[tuple[str, ...]], numeric: list[int
     return len(set(counting)) == 1 and (len(named) > 2 or bool(recurring))
 
 
-def _is_units(row: list[str], numeric: list[int]) -> bool:
+def _has_lone_word(row: list[str], columns: list[tuple[str, ...]], numeric: list[int]) -> bool:
+    """Tell whether a word stands over figures. One that recurs, as in 2, 4, more, is a value."""
+    return any(_is_word(row[j]) and columns[j].count(row[j]) <= 2 for j in numeric if j < len(row))
+
+
+def _is_units(row: list[str], columns: list[tuple[str, ...]], numeric: list[int]) -> bool:
     """Tell whether a row below the header gives units or types instead of values."""
     cells = [row[j] for j in numeric if j < len(row)]
-    words = [cell for cell in cells if _is_word(cell)]
-    return bool(words) and not any(re.match(r"[<>~≤≥]?\s*[-+.]?\d", cell) for cell in cells)
+    rest = [j for j in range(min(len(row), len(columns))) if row[j] and j not in numeric]
+    if sum(columns[j].count(row[j]) > 1 for j in rest) > len(rest) / 2:
+        return False
+    return _has_lone_word(row, columns, numeric) and not any(
+        re.match(r"[<>~≤≥]?\s*[-+.]?\d", cell) for cell in cells
+    )

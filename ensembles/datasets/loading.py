@@ -1,5 +1,6 @@
 """Each kind of source as a data set."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -47,13 +48,18 @@ def load_relational(name: str, files: tuple[Path, ...], options: Options) -> Dat
     return screen(name, examples, y, positive=options.positive, groups=None, time=None)
 
 
-def read_relational(path: Path) -> tuple[Any, Any]:
-    """Return the examples and labels of a .kb or .toml file."""
+def read_relational(path: Path, check: Callable[[Path], object] = id) -> tuple[Any, Any]:
+    """Return the examples and labels of a .kb or .toml file; ``check`` sees each table's path."""
     from trees import logic  # slow to import, and tables do not need it
 
     if path.suffix.lower() == ".kb":
         return logic.read_ace(path)
-    return logic.read_database(path, read_table)
+
+    def read(table: Path) -> pd.DataFrame:
+        check(table)
+        return read_table(table)
+
+    return logic.read_database(path, read)
 
 
 def _from_table(name: str, table: Table, target: str, options: Options, declared: bool) -> Dataset:

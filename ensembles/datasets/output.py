@@ -2,7 +2,7 @@
 
 import os
 import re
-from typing import Any
+from typing import Any, BinaryIO
 
 import pandas as pd
 
@@ -13,15 +13,20 @@ _FORMULA = re.compile(r"(?![-+]\d+\.?\d*\Z)(\s*[=+\-@]|[\t\r])")
 
 
 def write_csv(frame: pd.DataFrame, path: str | os.PathLike[str]) -> None:
-    """Write ``frame`` whole or not at all. Text that a spreadsheet would run gets a leading '."""
+    """Write ``frame`` as ``dump_csv`` does, whole or not at all."""
+    with atomic_write(path) as file:
+        dump_csv(frame, file)
+
+
+def dump_csv(frame: pd.DataFrame, file: BinaryIO) -> None:
+    """Write ``frame`` without its index. Text that a spreadsheet would run gets a leading '."""
     safe = frame.copy(deep=False)
     for j, dtype in enumerate(frame.dtypes):
         if dtype.kind == "O":
             safe.isetitem(j, frame.iloc[:, j].astype(object).map(_as_text))
-    with atomic_write(path) as file:
-        # With CRLF as the line end, a bare CR inside a cell is quoted too.
-        header = [_as_text(str(name)) for name in frame.columns]
-        safe.to_csv(file, index=False, header=header, lineterminator="\r\n", encoding="utf-8")
+    header = [_as_text(str(name)) for name in frame.columns]
+    # With CRLF as the line end, a bare CR inside a cell is quoted too.
+    safe.to_csv(file, index=False, header=header, lineterminator="\r\n", encoding="utf-8")
 
 
 def _as_text(cell: Any) -> Any:

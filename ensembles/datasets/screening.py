@@ -10,12 +10,14 @@ from scipy.sparse.csgraph import connected_components
 
 from ensembles.datasets.copies import copy_groups, first_rows, row_numbers
 from ensembles.datasets.dataset import Dataset, listing, refuse_gaps
-from ensembles.datasets.identifiers import is_identifier, names_a_subject
+from ensembles.datasets.identifiers import is_identifier, is_subject
 from ensembles.datasets.labels import choose_positive, clean_labels, spelling_key
 from ensembles.datasets.leaks import leak_notes
 from ensembles.datasets.suites import is_bundled
 
 MAX_LEVELS = 1_000_000
+# Published figures on KEEL and ARFF files use plain folds. A stray copy is no reason to leave them.
+BENCHMARK_TOLERANCE = 0.01
 
 
 def from_frame(
@@ -35,7 +37,7 @@ def from_frame(
 def screen(
     name: str, X: Any, y: Any, *, positive: Any, groups: Any, time: Any, declared: bool = False
 ) -> Dataset:
-    """Do the work of ``from_frame``; ``declared`` labels come from a header and are not typed."""
+    """Do the work of ``from_frame``; ``declared`` marks a KEEL or ARFF file."""
     X = _as_frame(X)
     roles = [each for each in (groups, time) if isinstance(each, str)]
     labels, notes = clean_labels(_per_row(X, y, "y"), declared=declared)
@@ -47,7 +49,7 @@ def screen(
         X, groups, numbers = _without_identifiers(X.drop(columns=roles), classes, groups, notes)
         _check_values(X)
         share = 1 - (int(numbers.max()) + 1) / len(X)
-        copies = copy_groups(X, classes, numbers)
+        copies = copy_groups(X, classes, numbers, BENCHMARK_TOLERANCE if declared else 0)
         if copies is not None and not is_bundled(X, labels):
             notes.append("Rows look copied, so equal rows stay on one side of every split.")
             groups = copies if groups is None else _merge(groups, copies)
@@ -110,8 +112,9 @@ def _without_identifiers(
     """Return the features, the groups and the row numbers, and add to ``notes``."""
     numbers = row_numbers(X, classes)
     first = first_rows(numbers)
-    once = X if len(first) == len(X) else X.iloc[first]
-    codes = classes[first]
+    # A lone column has no ties once its repeats are gone, which proves nothing.
+    whole = len(first) == len(X) or X.shape[1] == 1
+    once, codes = (X, classes) if whole else (X.iloc[first], classes[first])
     found = [name for name, column in once.items() if is_identifier(column, codes)]
     if len(found) == X.shape[1]:
         besides = f" and the identifiers {listing(found)}" if found else ""
@@ -119,7 +122,7 @@ def _without_identifiers(
     if not found:
         return X, groups, numbers
     notes.append(f"Left out as identifiers: {listing(found, most=50)}.")
-    subjects = [n for n in found if names_a_subject(n) and once[n].dropna().duplicated().any()]
+    subjects = [name for name in found if is_subject(once[name])]
     if groups is None and subjects:
         notes.append(f"Rows with the same {subjects[0]!r} stay on one side of every split.")
         codes = pd.factorize(X[subjects[0]])[0]

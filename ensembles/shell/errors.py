@@ -1,5 +1,6 @@
 """How every command ends when something is wrong."""
 
+import os
 import sys
 from collections.abc import Callable
 
@@ -17,6 +18,11 @@ def run_command(main: Callable[[], int | None]) -> int:
     except KeyboardInterrupt:
         print("Interrupted.", file=sys.stderr)
         return INTERRUPTED
+    except BrokenPipeError:  # the reader, such as head, has seen enough
+        os.dup2(
+            os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno()
+        )  # or the exit flush fails too
+        return FAILED
     except MemoryError:
         problem = "there is not enough memory for this data."
     except OSError as error:

@@ -1,0 +1,87 @@
+"""``python -m ensembles fit`` and ``predict``. Nothing heavy is imported before it is needed."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+
+from ensembles.eval.models import OUR_MODELS
+from ensembles.shell.errors import run_command
+
+_DATA = "a CSV, TSV, Excel, Parquet, KEEL or ARFF file, an ACE .kb file, or a database's .toml"
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Run the command that ``arguments`` name."""
+    parser = argparse.ArgumentParser(
+        prog="python -m ensembles",
+        description="Train a model and score new rows. To compare models: python -m ensembles.eval",
+    )
+    commands = parser.add_subparsers(dest="command", required=True)
+    _add_fit(commands.add_parser("fit", help="train a model and save it"))
+    _add_predict(commands.add_parser("predict", help="score rows with a saved model"))
+    options = parser.parse_args(arguments)
+    if options.command == "fit":
+        from ensembles.shell.fit import fit
+
+        fit(options)
+    else:
+        from ensembles.shell.predict import predict
+
+        predict(options)
+
+
+def _add_fit(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("data", help=_DATA)
+    add("--out", required=True, metavar="MODEL", help="the file to save, such as model.zip")
+    add(
+        "--model",
+        choices=OUR_MODELS,
+        metavar="NAME",
+        help="%(choices)s (default: ubeat, or ubeat-logical for relational data)",
+    )
+    add("--target", metavar="COLUMN", help="the column to predict (default: the last)")
+    add("--positive", metavar="LABEL", help="the class to alert on (default: the rarer)")
+    add("--group", metavar="COLUMN", help="the patient or account of each row; not a feature")
+    add("--time", metavar="COLUMN", help="not a feature, as when the model was evaluated")
+    add("--seed", type=_count, default=0, metavar="N", help="default: 0")
+    add("--jobs", type=int, default=-1, metavar="N", help="threads (default: one per core)")
+    threshold = parser.add_argument_group("when to alert (default: the class-balanced decision)")
+    add = threshold.add_mutually_exclusive_group().add_argument
+    add("--false-alarm-rate", type=_share, metavar="P", help="on this share of the negative rows")
+    add("--recall", type=_share, metavar="P", help="on this share of the positive rows")
+    add("--cost-ratio", type=float, metavar="R", help="as if a miss cost R false alarms")
+
+
+def _add_predict(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("model", help="a file saved by fit, or by ensembles.save")
+    add("data", help=_DATA)
+    add("--out", metavar="CSV", help="the file to write (default: standard output)")
+    add(
+        "--id",
+        action="append",
+        metavar="COLUMN",
+        help="a column to copy; may be repeated (default: all that the model does not use)",
+    )
+    add("--reasons", type=_count, default=0, metavar="K", help="add each alert's top K reasons")
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal():
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number of 0 or more")
+    return int(text)
+
+
+def _share(text: str) -> float:
+    try:
+        share = float(text[:-1]) / 100 if text.endswith("%") else float(text)
+    except ValueError:
+        share = 0
+    if not 0 < share < 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a share such as 0.05 or 5%")
+    return share
+
+
+if __name__ == "__main__":
+    sys.exit(run_command(main))

@@ -1,0 +1,65 @@
+"""``python -m ensembles fit``."""
+
+import math
+import zipfile
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from sklearn.utils.validation import has_fit_parameter
+
+from ensembles import save
+from ensembles.datasets import Dataset, Options, find_sources
+from ensembles.eval.models import RELATIONAL_MODELS, make_model
+from ensembles.shell.destination import check_destination
+
+_THRESHOLDS = ("false_alarm_rate", "recall", "cost_ratio")
+
+
+def fit(options: Namespace) -> None:
+    """Train on every row of a file, and save the model."""
+    path, out = Path(options.data), Path(options.out)
+    if path.is_dir():
+        raise ValueError(f"{path} is a folder; fit takes one file.")
+    check_destination(out, [path])
+    if out.exists() and out.stat().st_size and not _is_model(out):
+        raise ValueError(f"{out} exists and is not a model. Give --out another name.")
+    source, *others = find_sources([path])
+    if others:
+        raise ValueError(f"{path} is a suite of data sets; fit takes one file.")
+    data = source.load(Options(options.target, options.positive, options.group, options.time))
+    print(data.describe(), flush=True)
+    name, model = _model(options, data)
+    extra = {"sample_weight": data.weights, "groups": data.groups}
+    model.fit(data.X, data.y, **{k: v for k, v in extra.items() if has_fit_parameter(model, k)})
+    if data.positive is not None:
+        model.pos_label_ = data.positive  # single trees have no parameter for it
+    save(model, out)
+    if not math.isnan(score := getattr(model, "oob_score_", math.nan)):
+        print(f"Out-of-bag AUROC: {score:.3f}")
+    if getattr(model, "threshold_", None) is not None:
+        print(f"It alerts where the risk of {data.positive!r} is above {model.threshold_:.4g}.")
+    print(f"Saved {name} as {out}.")
+
+
+def _is_model(path: Path) -> bool:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return "model.json" in archive.namelist()
+    except zipfile.BadZipFile:
+        return False
+
+
+def _model(options: Namespace, data: Dataset) -> tuple[str, Any]:
+    relational = not isinstance(data.X, pd.DataFrame)
+    name = options.model or ("ubeat-logical" if relational else "ubeat")
+    if relational and name not in RELATIONAL_MODELS:
+        raise ValueError(f"relational data needs one of {', '.join(RELATIONAL_MODELS)}.")
+    model = make_model(name, options.seed)
+    known = model.get_params(deep=False)
+    asked = {key: vars(options)[key] for key in _THRESHOLDS if vars(options)[key] is not None}
+    if lacking := [key.replace("_", "-") for key in asked if key not in known]:
+        raise ValueError(f"--{lacking[0]} needs a bagged model such as ubeat, not {name}.")
+    usual = {"pos_label": data.positive, "n_jobs": options.jobs}
+    return name, model.set_params(**asked, **{k: v for k, v in usual.items() if k in known})
