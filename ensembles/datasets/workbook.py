@@ -18,7 +18,9 @@ def read_workbook(path: Path) -> tuple[Layout, pa.Table]:
             with zipfile.ZipFile(path) as archive:
                 check_bytes(sum(part.file_size for part in archive.infolist()), MAX_WORKBOOK_BYTES)
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
-            sheets = [book.get_sheet_by_name(name) for name in book.sheet_names]
+            sheets = [
+                book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names
+            ]
             sheet = max(sheets, key=lambda each: each.height * each.width)
             rows = sheet.to_python()
     except (CalamineError, zipfile.BadZipFile) as error:

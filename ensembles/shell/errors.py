@@ -1,5 +1,6 @@
 """How every command ends when something is wrong."""
 
+import io
 import os
 import sys
 from collections.abc import Callable
@@ -13,6 +14,8 @@ def run_command(main: Callable[[], int | None]) -> int:
 
     Any other exception is a fault of ours, and keeps its traceback for the bug report.
     """
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a label may not fit the terminal's encoding
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         return main() or 0
     except KeyboardInterrupt:

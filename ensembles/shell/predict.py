@@ -72,7 +72,7 @@ def _read_rows(path: Path, model: Any, ids: list[str] | None) -> tuple[pd.DataFr
     )
     kept = table.frame(dict.fromkeys(copied, "text"))
     # A KEEL or ARFF number is a float, but the ID 17 should not come back as 17.0.
-    return X, kept.convert_dtypes(convert_string=False) if len(kept) else _numbered(len(X))
+    return X, kept.convert_dtypes() if len(kept) else _numbered(len(X))
 
 
 def _read_examples(
