@@ -16,15 +16,15 @@ def _parser() -> argparse.ArgumentParser:
         prog=PROGRAM,
         description="Compare classifiers on the same cross-validation folds. Finished folds are "
         "stored at once: run the same command again to resume.",
-        epilog=f"Models: {', '.join(OUR_MODELS)}. Peers: {', '.join(PEERS)}. Your own: module:name. "
-        f"Metrics: {', '.join(METRICS)}.",
+        epilog=f"Models: {', '.join(OUR_MODELS)}. Peers: {', '.join(PEERS)}. "
+        f"Your own: module:name. Metrics: {', '.join(METRICS)}.",
     )
     add = parser.add_argument
     add(
         "sources",
         nargs="+",
         metavar="SOURCE",
-        help="a data file, a folder of them or of fundus photographs, a .kb or .toml file, keel or uci",
+        help="a table, a .kb or .toml file, a folder of them or of photographs, keel or uci",
     )
     add("--models", metavar="A,B", help=f"default: {', '.join(DEFAULT_MODELS)}")
     add("--metric", default="auroc", help="what ranks the models (default: auroc)")

@@ -52,7 +52,7 @@ def run_on_cluster(tasks: list[Task], tables: dict[str, Table], address: str) ->
 
 
 def _submit(client: Any, tasks: list[Task], tables: dict[str, Table]) -> dict[Any, Task]:
-    pending = {}
+    pending: dict[Any, Task] = {}
     models = {task.model.key: task.model for task in tasks}
     # What a script or a notebook defines travels by value; the rest must match on the workers.
     modules = {key: modules_behind(each.estimator) - {"__main__"} for key, each in models.items()}

@@ -32,7 +32,7 @@ def locked(folder: Path) -> Iterator[None]:
         lock.acquire(blocking=False)
     except Timeout:
         raise OSError(
-            f"Another run is using {folder}. Wait for it to end, or choose another folder with --out."
+            f"Another run is using {folder}. Wait for it, or choose another folder with --out."
         ) from None
     try:
         yield

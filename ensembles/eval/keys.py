@@ -110,7 +110,7 @@ def _modules_of(value: Any) -> Iterator[str]:
 
 
 def _trace(name: str, code: dict[str, str]) -> None:
-    """Add a module to ``code``: a library by its version, a user's file with all that it imports."""
+    """Add a module to ``code``: a library by its version, a user's file with its imports."""
     package = name.partition(".")[0]
     if name in code or package in sys.stdlib_module_names or name == "ensembles.eval.peers":
         return

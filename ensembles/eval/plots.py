@@ -3,7 +3,7 @@
 import io
 import math
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from itertools import combinations
 from typing import Any, NamedTuple
 
@@ -61,8 +61,8 @@ class Plot(NamedTuple):
     pdf: bytes
 
 
-def draw_all(result: Comparison) -> Iterator[Plot]:
-    """Yield each figure that these results allow."""
+def draw_all(result: Comparison, names: Sequence[str] = ()) -> Iterator[Plot]:
+    """Yield each figure that these results allow, or only those of ``names``."""
     drawings: dict[str, Callable[[Comparison, Figure], str | None]] = {
         "per-dataset": _per_dataset,
         "critical-difference": _critical_difference,
@@ -72,11 +72,11 @@ def draw_all(result: Comparison) -> Iterator[Plot]:
         "precision-recall": _precision_recall,
         "calibration": _calibration,
     }
-    for name, draw in drawings.items() if not result.ranked.empty else ():
+    for name in () if result.ranked.empty else names or drawings:
         with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph .* missing from font")
             figure = Figure(layout="constrained")
-            if (caption := draw(result, figure)) is None:
+            if (caption := drawings[name](result, figure)) is None:
                 continue
             png, pdf = io.BytesIO(), io.BytesIO()
             figure.savefig(png, format="png", dpi=200)
@@ -101,7 +101,8 @@ def _short(name: str, most: int = 30) -> str:
 
 def _legend(result: Comparison, figure: Figure, handles: list[Any], beside: bool = False) -> None:
     names = [_short(name) for name in result.ranked.columns]
-    columns = 1 if beside else max(1, min(len(names), 105 // (6 + max(map(len, names)))))
+    lines = math.ceil(sum(7 + len(name) for name in names) / 115)
+    columns = 1 if beside else math.ceil(len(names) / lines)
     place: Any = "outside right center" if beside else "outside lower center"
     figure.legend(handles, names, loc=place, ncols=columns, columnspacing=1, handletextpad=0.4)
 
@@ -166,6 +167,7 @@ def _critical_difference(result: Comparison, figure: Figure) -> str | None:
         color_palette={model: _look(result, model)["color"] for model in ranks.index},
         elbow_props={"linewidth": 1},
     )
+    axes.spines["top"].set_visible(True)
     unit = "folds" if len(result.ranked) == 1 else "data sets"
     figure.suptitle(
         f"Mean rank by {METRICS[result.metric]} over {len(result.observations)} {unit}; 1 is best",
@@ -270,8 +272,8 @@ def _curves(
 
 
 def _roc(result: Comparison, figure: Figure) -> str:
-    def draw(axes: Axes, curves: np.ndarray, look: dict) -> Any:
-        return axes.plot([0, *GRID], [0, *curves[ROC]], **look | {"marker": None})
+    def draw(axes: Axes, curves: np.ndarray, look: dict[str, Any]) -> Any:
+        return axes.plot([0, *GRID], [0, *curves[ROC]], **look, markersize=0)
 
     panels, how = _curves(result, figure, draw, xlabel="false-alarm rate", ylabel="recall")
     for axes in panels:
@@ -280,15 +282,15 @@ def _roc(result: Comparison, figure: Figure) -> str:
 
 
 def _precision_recall(result: Comparison, figure: Figure) -> str:
-    def draw(axes: Axes, curves: np.ndarray, look: dict) -> Any:
-        return axes.plot(GRID, curves[PRECISION], **look | {"marker": None})
+    def draw(axes: Axes, curves: np.ndarray, look: dict[str, Any]) -> Any:
+        return axes.plot(GRID, curves[PRECISION], **look, markersize=0)
 
     _, how = _curves(result, figure, draw, xlabel="recall", ylabel="precision", ylim=(0, 1.02))
     return f"Precision-recall curves, averaged {how}."
 
 
 def _calibration(result: Comparison, figure: Figure) -> str:
-    def draw(axes: Axes, curves: np.ndarray, look: dict) -> Any:
+    def draw(axes: Axes, curves: np.ndarray, look: dict[str, Any]) -> Any:
         rows, risk, positives = curves[CALIBRATION].reshape(3, -1)
         shown = rows >= min(2, rows.max() / 10)  # a share of a handful of rows is noise
         return axes.plot(risk[shown] / rows[shown], positives[shown] / rows[shown], ms=3, **look)

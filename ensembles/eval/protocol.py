@@ -45,7 +45,7 @@ class Protocol:
         match = re.fullmatch(r"(?:([1-9]\d{0,2})[x×])?(\d+)", str(cv).strip().lower())
         if not match or int(match[2]) < 2:
             raise ValueError(
-                f"cv must be 2 or more folds, such as 10, or repeats x folds, such as 5x2: got {cv!r}."
+                f"cv must be 2 or more folds, as in 10, or repeats x folds, as in 5x2: got {cv!r}."
             )
         if not 0 <= seed < 2**32:
             raise ValueError(f"The seed must be between 0 and {2**32 - 1}: got {seed}.")

@@ -44,22 +44,24 @@ class Comparison:
         """Return the same results, ranked by another metric."""
         return replace(self, protocol=Protocol.parse(metric, self.protocol.cv, self.protocol.seed))
 
-    def only(self, models: Iterable[str]) -> Comparison:
-        """Return the results of some of the models."""
-        origins = {name: self.origins[name] for name in models}
-        return replace(
-            self, scores=self.scores[self.scores["model"].isin(origins)], origins=origins
-        )
+    def only(
+        self, models: Iterable[str] | None = None, datasets: Iterable[str] | None = None
+    ) -> Comparison:
+        """Return the results of some of the models, or on some of the data sets."""
+        origins = self.origins if models is None else {name: self.origins[name] for name in models}
+        facts = self.datasets if datasets is None else self.datasets.loc[list(datasets)]
+        kept = self.scores["model"].isin(origins) & self.scores["dataset"].isin(facts.index)
+        return replace(self, scores=self.scores[kept], origins=origins, datasets=facts)
 
     def means(self, column: str | None = None) -> pd.DataFrame:
-        """Return the mean over folds: a row a data set, a column a model, NaN if a fold has none."""
+        """Return the mean over folds by data set and model; NaN where a fold has no score."""
         cells = self.scores.groupby(["dataset", "model"])[column or self.metric]
         table = cells.mean().where(cells.count() == cells.size()).unstack()
         return table.reindex(index=self.datasets.index, columns=list(self.origins))
 
     @cached_property
     def ranked(self) -> pd.DataFrame:
-        """The part of ``means()`` without gaps, best model first: all are judged on the same sets."""
+        """The part of ``means()`` without gaps, best first: all are judged on the same sets."""
         table = self.means()[~self.datasets["control"]].dropna(axis=1, how="all").dropna(how="all")
         while len(table) and table.dropna().empty:
             table = table.drop(columns=table.count().idxmin())
@@ -84,7 +86,7 @@ class Comparison:
         values = rows[self.metric].to_numpy()
         low, high = statistics.interval(values, self._test_ratio(dataset))
         if self.metric == "accuracy" and not np.isnan(values).any():
-            # A few small folds may agree by chance, but the count of rows still limits what we know.
+            # A few small folds may agree by chance, but the rows still limit what we know.
             tested = int(rows["n_test"].sum()) // rows["repeat"].nunique()
             least, most = statistics.share_interval(values.mean(), tested)
             low, high = np.fmin(low, least), np.fmax(high, most)
@@ -92,7 +94,7 @@ class Comparison:
 
     @cached_property
     def summary(self) -> pd.DataFrame:
-        """A row a ranked model: its score with a 95% interval, mean rank, other metrics and times."""
+        """A row a ranked model: score, 95% interval, mean rank, other metrics and times."""
         sets, models = self.ranked.index, self.ranked.columns
         if len(sets) == 1:
             bounds = [self.interval(sets[0], model) for model in models]
@@ -146,6 +148,10 @@ class Comparison:
                 lines.append(f"{best} is significantly better than {', '.join(beaten)}.")
             if level:
                 lines.append(f"{best} is not significantly different from {', '.join(level)}.")
+            if near := [model for model in level if tests.pair(best, model)["p"] < LEVEL]:
+                lines.append(
+                    f"Tested one pair at a time, uncorrected, it differs from {', '.join(near)}."
+                )
             if 1 < len(self.ranked) < FEWEST_SETS:
                 lines.append(
                     f"A test across sets needs at least {FEWEST_SETS}; the report tests each set."

@@ -59,9 +59,9 @@ def compare(
     objects), and ``target``, ``groups`` and ``time`` then name columns. Or it is X, with ``y``, and
     ``groups`` and ``time`` hold a value a row, or name a column of X.
 
-    ``models`` holds names or estimators, in a list, or in a dict that names them. A ``random_state``
-    left at None is set to ``seed``. ``n_jobs`` counts worker processes: −1 is one a core, and 0 stays
-    in this process. ``scheduler`` is the address of a Dask cluster to use instead.
+    ``models`` holds names or estimators, in a list, or in a dict that names them. Any
+    ``random_state`` left at None is set to ``seed``. ``n_jobs`` counts worker processes: −1 is one
+    a core, and 0 stays in this process. ``scheduler`` is a Dask cluster's address, to use instead.
 
     Nothing is written unless ``out`` names a results folder, or is True for one under ``results/``.
     Finished folds are kept there, or in ``cache``, a folder that several comparisons may share.

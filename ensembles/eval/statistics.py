@@ -14,20 +14,22 @@ from scipy import stats
 LEVEL = 0.05
 # With fewer data sets, no signed-rank test can reach LEVEL.
 FEWEST_SETS = 6
-PAIR_COLUMNS = ["model", "other", "difference", "wins", "ties", "losses", "p", "p_holm"]
 
 
 class Significance(NamedTuple):
-    """Every pair of models, tested by ``method``. ``friedman`` is the overall p, where it applies."""
+    """Every pair of models, tested by ``method``. ``friedman`` is the overall p, if any."""
 
     method: str
     pairs: pd.DataFrame
     friedman: float | None = None
 
+    def pair(self, model: str, other: str) -> pd.Series:
+        """Return the row of ``pairs`` for two models, in whichever order it has them."""
+        return self.pairs[self.pairs[["model", "other"]].isin([model, other]).all(axis=1)].iloc[0]
+
     def p(self, model: str, other: str) -> float:
         """Return a pair's corrected p, which is never below that of the overall test."""
-        both = self.pairs["model"].isin([model, other]) & self.pairs["other"].isin([model, other])
-        return max(float(self.pairs.loc[both, "p_holm"].iloc[0]), self.friedman or 0.0)
+        return max(float(self.pair(model, other)["p_holm"]), self.friedman or 0.0)
 
 
 def across_sets(means: pd.DataFrame, direction: int = 1) -> Significance:
@@ -37,10 +39,10 @@ def across_sets(means: pd.DataFrame, direction: int = 1) -> Significance:
     pairs["p"] = [_signed_rank(means[a] - means[b]) for a, b in combinations(means.columns, 2)]
     method = f"Wilcoxon signed-rank tests over {len(means)} data sets, Holm-corrected"
     if means.shape[1] < 3:
-        return Significance(method, _corrected(pairs))
+        return Significance(method, corrected(pairs))
     differ = (means.nunique(axis=1) > 1).any()
     friedman = stats.friedmanchisquare(*means.to_numpy().T).pvalue if differ else 1.0
-    return Significance(f"Friedman test, then {method}", _corrected(pairs), float(friedman))
+    return Significance(f"Friedman test, then {method}", corrected(pairs), float(friedman))
 
 
 def within_set(folds: pd.DataFrame, test_ratio: float, direction: int = 1) -> Significance:
@@ -53,7 +55,7 @@ def within_set(folds: pd.DataFrame, test_ratio: float, direction: int = 1) -> Si
     else:
         method = "Corrected resampled t-tests"
         pairs["p"] = [corrected_t_test(gap, test_ratio) for gap in gaps]
-    return Significance(f"{method}, Holm-corrected", _corrected(pairs))
+    return Significance(f"{method}, Holm-corrected", corrected(pairs))
 
 
 def combined_f_test(gaps: np.ndarray) -> float:
@@ -103,7 +105,7 @@ def _pairs(table: pd.DataFrame, direction: int) -> pd.DataFrame:
         rows.append(
             [a, b, gap.mean(), *((np.sign(gap) == direction * s).sum() for s in (1, 0, -1))]
         )
-    return pd.DataFrame(rows, columns=PAIR_COLUMNS[:-2])
+    return pd.DataFrame(rows, columns=["model", "other", "difference", "wins", "ties", "losses"])
 
 
 def _signed_rank(gaps: pd.Series) -> float:
@@ -115,7 +117,8 @@ def _signed_rank(gaps: pd.Series) -> float:
     return float(stats.wilcoxon(gaps, method=method).pvalue) if len(gaps) > 1 else 1.0
 
 
-def _corrected(pairs: pd.DataFrame) -> pd.DataFrame:
+def corrected(pairs: pd.DataFrame) -> pd.DataFrame:
+    """Add Holm's correction of the column ``p``, for all rows as one family."""
     from statsmodels.stats.multitest import multipletests
 
     return pairs.assign(p_holm=multipletests(pairs["p"], method="holm")[1] if len(pairs) else [])

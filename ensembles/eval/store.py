@@ -41,7 +41,8 @@ def open_store(folder: Path | None) -> Iterator[Store]:
                 """PRAGMA locking_mode = EXCLUSIVE;
                 PRAGMA journal_mode = WAL;
                 PRAGMA synchronous = NORMAL;
-                CREATE TABLE IF NOT EXISTS folds (key TEXT PRIMARY KEY, figures TEXT, curves BLOB);"""
+                CREATE TABLE IF NOT EXISTS folds
+                    (key TEXT PRIMARY KEY, figures TEXT, curves BLOB);"""
             )
             yield Store(connection)
     except sqlite3.OperationalError as error:

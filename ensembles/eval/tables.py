@@ -103,7 +103,8 @@ def _of_the_ranking(result: Comparison) -> list[Sheet]:
         Sheet(
             "timings",
             "Timings",
-            "Summed over all folds, on one thread, without imports and compilation. A peer's encoder is timed apart.",
+            "Summed over all folds, on one thread, without imports and compilation. "
+            "A peer's encoder is timed apart.",
             _spaced(summary[list(TIMINGS)]),
         ),
     ]

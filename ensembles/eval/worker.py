@@ -1,4 +1,4 @@
-"""A worker process's loop. It imports little, so that it is deaf to Ctrl-C almost from its start."""
+"""A worker process's loop. It imports little, so it is deaf to Ctrl-C almost from its start."""
 
 import os
 import pickle
@@ -11,7 +11,7 @@ def serve(connection: Connection, lifeline: Connection) -> None:
     """Answer each (table, task, rehearsal) in turn. A table of None means the last one again."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent answers, and ends us
     threading.Thread(target=_follow, args=(lifeline,), daemon=True).start()
-    from ensembles.eval.tasks import failure  # the slow imports, while the parent reads the data
+    from ensembles.eval.tasks import failure  # the slow imports
 
     table = None
     try:
