@@ -1,0 +1,186 @@
+import sys
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.model_selection import RepeatedStratifiedKFold, cross_validate
+from sklearn.naive_bayes import GaussianNB
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
+from sklearn.svm import LinearSVC
+
+import ensembles.eval
+from ensembles.datasets import Dataset
+from ensembles.eval import keys
+from tests.ensembles.eval.samples import (
+    LDA,
+    NB,
+    FailsWithFirstRow,
+    Logged,
+    fits,
+    table,
+    write_table,
+)
+
+compare = partial(ensembles.eval.compare, n_jobs=0)
+
+
+def test_scores_are_what_scikit_learn_gives():
+    X, y = table()
+    result = compare(X, y, models=[GaussianNB(), LinearSVC()], seed=4)
+    folds = RepeatedStratifiedKFold(n_splits=2, n_repeats=5, random_state=4)
+    for model in (GaussianNB(), LinearSVC(random_state=4)):
+        expected = cross_validate(
+            model, X, y == "cancer", cv=folds, scoring=["average_precision", "accuracy"]
+        )
+        rows = result.scores[result.scores["model"] == type(model).__name__]
+        for name in ("average_precision", "accuracy"):
+            assert rows[name].to_numpy() == pytest.approx(expected[f"test_{name}"])
+    assert result.datasets.at["data", "positive"] == "cancer"
+    assert "Combined 5x2 F-tests" in str(result)
+
+
+class Spy(GaussianNB):
+    def __init__(self, pos_label=None):
+        super().__init__()
+        self.pos_label = pos_label
+
+    def fit(self, X, y, groups):
+        assert self.pos_label == "healthy"
+        assert "patient" not in X
+        assert pd.factorize(groups)[0].tolist() == pd.factorize(X.index // 4)[0].tolist()
+        self.seen_ = set(X.index // 4)
+        return super().fit(X, y)
+
+    def predict_proba(self, X):
+        assert not self.seen_ & set(X.index // 4)
+        return super().predict_proba(X)
+
+
+def test_groups_and_the_positive_class_reach_the_model():
+    X, y = table()
+    frame = X.assign(patient=np.arange(120) // 4, outcome=y)
+    result = compare(frame, target="outcome", groups="patient", positive="healthy", models=[Spy()])
+    assert result.problems == []
+
+
+def test_copied_rows_do_not_inflate_a_score_on_noise():
+    X, y = table(200)[0], table(200, seed=1)[1]
+    thrice = pd.concat([X] * 3), np.tile(y, 3)
+    result = compare(*thrice, models="sklearn.tree:ExtraTreeClassifier")
+    assert result.summary["auroc"].item() < 0.6
+
+
+def test_row_weights_count_and_weightless_rows_are_absent():
+    X, y = table()
+    weights = np.tile([0.0, 1.0, 5.0], 40)
+    kept = weights > 0
+
+    def auroc(*columns):
+        data = Dataset("d", *columns[:2], "cancer", weights=columns[2])
+        return compare(data, models=NB).scores["auroc"].tolist()
+
+    assert auroc(X, y, weights) == auroc(X[kept], y[kept], weights[kept])
+    assert auroc(X, y, weights) != auroc(X[kept], y[kept], None)
+
+
+def test_a_failing_model_is_named_and_never_averaged():
+    result = compare(*table(), models={"flaky": FailsWithFirstRow(), "nb": NB, "lda": LDA})
+    assert result.problems == ["flaky failed on 5 of 10 folds of data: RuntimeError: no luck"]
+    assert np.isnan(result.means().at["data", "flaky"])
+    assert set(result.summary.index) == {"nb", "lda"}
+    assert len(result.significance.pairs) == 1
+    assert "Not ranked, for lack of scores: flaky." in str(result)
+
+
+def test_models_are_ranked_on_the_same_sets_and_a_set_is_one_observation():
+    tables = [table(seed=seed) for seed in range(7)]
+    sets = [
+        Dataset(f"s{i}", X.set_axis(X.index + i), y, "cancer") for i, (X, y) in enumerate(tables)
+    ]
+    result = compare(sets, models={"flaky": FailsWithFirstRow(), "nb": NB}, cv=2)
+    assert result.summary["auroc"].nunique() == 1  # the same model, wherever both have a score
+    assert result.significance.pairs["ties"].item() == 6
+    assert "no score there: s0." in str(result)
+
+
+def test_a_lower_brier_score_ranks_first():
+    result = compare(*table(), models=["sklearn.dummy:DummyClassifier", NB], metric="brier")
+    assert result.summary.index[0] == NB
+
+
+def test_many_classes_some_of_one_row_and_a_table_of_fourteen_rows():
+    X, _ = table(44)
+    y = np.array([*range(10), *[10, 11] * 17])
+    result = compare(X, y, models="c45", metric="accuracy", cv=10)
+    assert result.problems == []
+    tiny = compare(
+        pd.DataFrame({"a": np.arange(14.0) ** 2 % 7}),
+        [0] * 9 + [1] * 5,
+        models="c45",
+        metric="accuracy",
+        cv=10,
+    )
+    low, high = tiny.summary.loc["c45", ["low", "high"]]
+    assert high - low > 0.4
+
+
+def test_only_what_has_changed_is_computed(tmp_path, monkeypatch):
+    path = write_table(tmp_path / "t.csv")
+
+    def new_fits(model=None, **settings):
+        before = len(fits(tmp_path))
+        models = [Logged(str(tmp_path)), *filter(None, [model])]
+        compare(path, target="outcome", models=models, cache=tmp_path / "c", **{"cv": 2} | settings)
+        return len(fits(tmp_path)) - before
+
+    assert new_fits() == 2
+    assert new_fits() == new_fits(metric="accuracy") == 0
+    assert new_fits(Logged(str(tmp_path), var_smoothing=0.1)) == 2
+    assert new_fits(seed=1) == new_fits(positive="healthy") == 2
+    write_table(path, seed=1)
+    assert new_fits() == 2
+    monkeypatch.setattr(keys, "versions", lambda: {"rootguided": "99"})
+    assert new_fits() == 2
+
+
+def test_a_key_follows_a_users_module_and_what_it_imports(tmp_path, monkeypatch):
+    (tmp_path / "own_part.py").write_text("SIZE = 1\n")
+    (tmp_path / "own_model.py").write_text("def make():\n    from own_part import SIZE\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    found = [keys.model_key(GaussianNB(), "own_model") for _ in range(2)]
+    for name in ("own_part.py", "own_model.py"):
+        with open(tmp_path / name, "a") as file:
+            file.write("SIZE = 2\n")
+        found.append(keys.model_key(GaussianNB(), "own_model"))
+    assert found[0] == found[1]
+    assert len(set(found)) == 3
+
+
+def test_a_key_follows_our_code_for_our_models_only(monkeypatch):
+    models = [ensembles.EATClassifier(), LinearDiscriminantAnalysis()]
+    before = [keys.model_key(model) for model in models]
+    monkeypatch.setattr(keys, "_our_models", lambda: "edited")
+    assert [keys.model_key(m) == key for m, key in zip(models, before, strict=True)] == [
+        False,
+        True,
+    ]
+
+
+def test_code_that_cannot_be_seen_is_never_reused():
+    model = make_pipeline(FunctionTransformer(lambda X: X), GaussianNB())
+    assert keys.model_key(model) != keys.model_key(model)
+
+
+def test_a_damaged_store_is_named(tmp_path):
+    (tmp_path / "folds.sqlite").write_bytes(b"not a database" * 100)
+    with pytest.raises(OSError, match=r"folds\.sqlite is damaged"):
+        compare(*table(), models=NB, cache=tmp_path)
+
+
+def test_missing_dask_gives_an_install_hint(monkeypatch):
+    monkeypatch.setitem(sys.modules, "distributed", None)
+    with pytest.raises(ValueError, match=r'pip install ".\[dask\]"'):
+        compare(*table(), models=NB, scheduler="tcp://127.0.0.1:0")
