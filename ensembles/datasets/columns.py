@@ -17,10 +17,12 @@ MISSING = frozenset(
     + ["#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!"]
 )  # in a column of numbers, dates or flags; in text, NA may be a region and None a drug
 
-_NUMBER = {
-    ".": r"^[-+]?((\d+|[1-9]\d{0,2}((,\d{2,3})*,\d{3}|([ '’]\d{3})+))(\.\d*)?|\.\d+)([eE][-+]?\d+)?$",
-    ",": r"^[-+]?((\d+|[1-9]\d{0,2}([. '’]\d{3})+)(,\d*)?|,\d+)([eE][-+]?\d+)?$",
-}
+_MISSING = pa.array(sorted(MISSING))
+_DIGITS = {
+    ".": r"(\d+|[1-9]\d{0,2}((,\d{2,3})*,\d{3}|([ '’]\d{3})+))(\.\d*)?|\.\d+",
+    ",": r"(\d+|[1-9]\d{0,2}([. '’]\d{3})+)(,\d*)?|,\d+",
+}  # by decimal mark
+_NUMBER = {mark: rf"^[-+]?({digits})([eE][-+]?\d+)?$" for mark, digits in _DIGITS.items()}
 _INFINITY = r"(?i)^[-+]?inf(inity)?$"
 _CODE = r"^(0\d{3,}|\d{16,})$"  # a postcode or card number would lose digits as a number
 _UNIT = re.compile(r"(?<=\d)(\s*[%$€£]|\s+[^\d\s]+|[^\d\s.,)-]{2,})$")
@@ -43,7 +45,7 @@ def convert(
     """
     if kind == "text":
         return _text(cells), None
-    known = pc.if_else(pc.is_in(cells, pa.array(sorted(MISSING))), None, cells)
+    known = pc.if_else(pc.is_in(cells, _MISSING), None, cells)
     sample = _first_known(known)
     if not len(sample):
         blank = kind is not None or not pc.any(pc.not_equal(cells, "")).as_py()

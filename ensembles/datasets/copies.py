@@ -8,15 +8,27 @@ from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
-from pandas.util import hash_pandas_object
+from pandas.util import hash_array, hash_pandas_object
 
 _CHANCE = 0.001  # of any such pair of rows in the table, if its columns were independent
+_COLUMNS_AT_ONCE = 8
 _CROWD = 20  # times as many rows as is usual for a combination in its class
 
 
 def row_numbers(X: pd.DataFrame, classes: np.ndarray) -> np.ndarray:
     """Number the rows by first appearance, so that equal rows of one class share a number."""
-    return pd.factorize(sum(_hashes(X), classes.astype(np.uint64)))[0]
+    numbers, tied, keys = np.arange(len(X)), np.arange(len(X)), classes
+    # A few columns tell most rows apart; only those still tied need the others.
+    for start in range(0, X.shape[1], _COLUMNS_AT_ONCE):
+        block = X.iloc[:, start : start + _COLUMNS_AT_ONCE]
+        block = block if len(tied) == len(X) else block.iloc[tied]
+        keys = pd.factorize(sum(_hashes(block), keys.astype(np.uint64)))[0]
+        recurs = np.bincount(keys)[keys] > 1
+        tied, keys = tied[recurs], keys[recurs]
+        if not len(tied):
+            return numbers
+    numbers[tied] = -1 - keys
+    return pd.factorize(numbers)[0]
 
 
 def first_rows(numbers: np.ndarray) -> np.ndarray:
@@ -50,10 +62,10 @@ def copy_groups(
 
 
 def _hashes(X: pd.DataFrame) -> Iterator[np.ndarray]:
-    """Yield a hash of each column's cells. Their sum identifies a row, and leaves one out cheaply."""
-    factors = np.random.default_rng(0).integers(2**63, size=X.shape[1], dtype=np.uint64)
-    for factor, (_, column) in zip(factors, X.items(), strict=True):
-        yield hash_pandas_object(column, index=False).to_numpy() * (factor | np.uint64(1))
+    """Yield a hash of each column's cells. Their sum identifies a row, even less one cell."""
+    salts = np.random.default_rng(0).integers(2**63, size=X.shape[1], dtype=np.uint64)
+    for salt, (_, column) in zip(salts, X.items(), strict=True):
+        yield hash_array(hash_pandas_object(column, index=False).to_numpy() ^ salt)
 
 
 def _blank_records(distinct: pd.DataFrame, classes: np.ndarray, counts: np.ndarray) -> np.ndarray:

@@ -71,8 +71,9 @@ def _rows(data: bytes, dialect: Dialect) -> Iterator[tuple[int, list[str]]]:
     lines = io.TextIOWrapper(io.BytesIO(data), "utf-8", newline="")
     delimiter, quote = dialect
     # A blank after a closing quote is harmless, and strict mode would refuse it.
-    padding = re.compile(f"(?<={quote}) +(?={re.escape(delimiter)}|[\r\n]|$)")
-    trimmed = (padding.sub("", line) if f"{quote} " in line else line for line in lines)
+    closing = f"(?<=[^{quote}{delimiter}])((?:{quote}{quote})*{quote})"
+    padding = re.compile(f"{closing} +(?=[{delimiter}\r\n]|$)")
+    trimmed = (padding.sub(r"\1", line) if f"{quote} " in line else line for line in lines)
     reader = csv.reader(
         trimmed, delimiter=delimiter, quotechar=quote, skipinitialspace=True, strict=True
     )

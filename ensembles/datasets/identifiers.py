@@ -40,10 +40,12 @@ def is_identifier(column: pd.Series, classes: np.ndarray) -> bool:
 
     Fractions and dates never are. ``classes`` only serves to see a counter that restarts.
     """
+    text = not (types.is_numeric_dtype(column) or column.dtype.kind in "mM")
+    if not (text or _whole(column)):
+        return False
     known = column.notna().to_numpy()
-    values = column[known]
-    text = not (types.is_numeric_dtype(values) or values.dtype.kind in "mM")
-    if len(values) < 4 or not (text or _whole(values)):
+    values = column if known.all() else column[known]
+    if len(values) < 4:
         return False
     distinct = values.nunique()
     unique = distinct >= 0.95 * len(values)
@@ -66,11 +68,13 @@ def _words(name: object) -> list[str]:
 def _whole(values: pd.Series) -> bool:
     if values.dtype.kind != "f":
         return values.dtype.kind in "iu"
-    with np.errstate(invalid="ignore"):
-        return all((part.to_numpy(float) % 1 == 0).all() for part in (values.iloc[:100], values))
+    numbers = values.to_numpy(float, na_value=np.nan)
+    return not any((np.floor(part) < part).any() for part in (numbers[:100], numbers))
 
 
 def _counts_rows(values: np.ndarray, classes: np.ndarray, unique: bool) -> bool:
+    if np.isinf(values).any():
+        return False
     if unique and (_avoids_ties(values) or _steady(values)):
         return True
     if len(values) < _FEW_ROWS or classes.max() > len(values) / 10:

@@ -24,7 +24,8 @@ def clean_labels(column: pd.Series, *, declared: bool = False) -> tuple[np.ndarr
     """Return the labels, and notes. Levels that a file ``declared`` are taken as they are."""
     name = "y" if column.name is None else column.name
     codes, found = pd.factorize(column)
-    labels, notes = found.tolist(), []
+    labels = found.tolist()
+    notes: list[str] = []
     refuse_gaps(codes < 0, name, "label")
     if not declared:
         counts = np.bincount(codes)
@@ -43,18 +44,18 @@ def choose_positive(y: np.ndarray, wanted: Any) -> Any:
     counts = pd.Series(y).value_counts().sort_index(ascending=False).to_dict()
     if wanted is None:
         return min(counts, key=counts.__getitem__) if len(counts) == 2 else None
-    for key in (str, _typed_key):
+    for key in (str, lambda label: spelling_key(str(label)), _as_number):
         for label in counts:
             if key(label) == key(wanted):
                 return label
     raise ValueError(f"the positive label {wanted!r} is not among the labels: {listing(counts)}.")
 
 
-def _typed_key(label: Any) -> Any:
+def _as_number(label: Any) -> float:
     try:
         return float(label)
     except (TypeError, ValueError):
-        return spelling_key(str(label))
+        return np.nan
 
 
 def _unlabelled(labels: list[Any], counts: np.ndarray) -> np.ndarray:

@@ -113,7 +113,7 @@ def _is_units(row: list[str], columns: list[tuple[str, ...]], numeric: list[int]
     """Tell whether a row below the header gives units or types instead of values."""
     cells = [row[j] for j in numeric if j < len(row)]
     rest = [j for j in range(min(len(row), len(columns))) if row[j] and j not in numeric]
-    if sum(columns[j].count(row[j]) > 1 for j in rest) > len(rest) / 2:
+    if any(row[j] not in MISSING and columns[j].count(row[j]) > 1 for j in rest):
         return False
     return _has_lone_word(row, columns, numeric) and not any(
         re.match(r"[<>~≤≥]?\s*[-+.]?\d", cell) for cell in cells

@@ -169,7 +169,7 @@ def _lesions(flat: np.ndarray, between_vessels: np.ndarray) -> list[float]:
 def _disc(
     green: np.ndarray, flat: np.ndarray, radii: np.ndarray, vessels: np.ndarray
 ) -> list[float]:
-    """Glaucoma widens the pale cup, wastes the tissue around the disc and thins the nerve fibres."""
+    """Glaucoma widens the pale cup, wastes the tissue around it and thins the nerve fibres."""
     ring = np.digitize(radii, _RINGS[1:])
     tissue = [(ring == k) & ~vessels for k in range(len(_RINGS) - 1)]
     *inner, outer = (_mean(green[each]) for each in tissue)

@@ -39,7 +39,7 @@ def screen(
 ) -> Dataset:
     """Do the work of ``from_frame``; ``declared`` marks a KEEL or ARFF file."""
     X = _as_frame(X)
-    roles = [each for each in (groups, time) if isinstance(each, str)]
+    roles = [name for each in (y, groups, time) for name in _columns_given(X, each)]
     labels, notes = clean_labels(_per_row(X, y, "y"), declared=declared)
     groups = _optional(_group_numbers, X, groups, "groups")
     time = _optional(_moments, X, time, "time")
@@ -69,6 +69,15 @@ def _as_frame(X: Any) -> Any:
     if X.columns.has_duplicates:
         raise ValueError(f"column names recur: {listing(X.columns[X.columns.duplicated()])}.")
     return X.reset_index(drop=True)
+
+
+def _columns_given(X: Any, given: Any) -> list[Any]:
+    """Return the column of ``X`` that ``given`` names or is, if any."""
+    if isinstance(given, str):
+        return [given]
+    if isinstance(given, pd.Series) and given.name in getattr(X, "columns", ()):
+        return [given.name] if X[given.name].equals(given.reset_index(drop=True)) else []
+    return []
 
 
 def _per_row(X: Any, given: Any, role: str) -> pd.Series:

@@ -114,8 +114,12 @@ def open_table(path: Path) -> Table:
     if suffix in DECLARED:
         return Table(dict(keel.parse(path).frame.items()))
     layout, cells, delimiter = read_delimited(path)
-    # Semicolons are the sign of a country that writes 1,5, but not proof.
-    return _written(layout, cells, decimal=None if delimiter == ";" else ".")
+    # Semicolons, or commas inside the cells, suggest a country that writes 1,5, but are no proof.
+    in_cells = (
+        pc.any(pc.match_substring_regex(c, r"^-?\d+,\d")).as_py() for c in cells[:1000].columns
+    )
+    in_doubt = delimiter == ";" or (delimiter != "," and any(in_cells))
+    return _written(layout, cells, decimal=None if in_doubt else ".")
 
 
 def _name_key(name: str) -> str:
@@ -132,7 +136,10 @@ def _parquet(path: Path) -> Table:
             raise ValueError(f"this is not a readable Parquet file ({error}).") from None
     _check_names(cells.column_names)
     columns = {}
-    for name, column in zip(cells.column_names, cells.columns, strict=True):
+    # pandas stores its index last, where it would pass for the target.
+    index = (cells.schema.pandas_metadata or {}).get("index_columns", [])
+    for name in sorted(cells.column_names, key=lambda name: name not in index):
+        column = cells[name]
         if pa.types.is_nested(column.type):
             raise ValueError(f"column {name!r} holds lists or records, not single values.")
         if pa.types.is_decimal(column.type):

@@ -64,11 +64,12 @@ def _read_rows(path: Path, model: Any, ids: list[str] | None) -> tuple[pd.DataFr
     else:
         named = [table.find(name) for name in ids or ()]
         used = [name for name in table.columns if name not in named]
-    if len(set(used)) != len(schema.names):
-        raise ValueError(f"the model needs {len(schema.names)} columns, not {len(set(used))}.")
+    features = set(used)
+    if len(features) != len(schema.names):
+        raise ValueError(f"the model needs {len(schema.names)} columns, not {len(features)}.")
     X = table.frame(dict(zip(used, schema.kinds, strict=True))).set_axis(schema.names, axis=1)
     copied = (
-        map(table.find, ids) if ids else (name for name in table.columns if name not in set(used))
+        map(table.find, ids) if ids else (name for name in table.columns if name not in features)
     )
     kept = table.frame(dict.fromkeys(copied, "text"))
     # A KEEL or ARFF number is a float, but the ID 17 should not come back as 17.0.
@@ -82,7 +83,9 @@ def _read_examples(
         raise ValueError("--id names a column of a table; examples keep their own keys.")
     if getattr(model, "schema_", None) is not None:
         raise ValueError("the model was fitted on a single table, not on relational data.")
-    examples, _ = read_relational(path, lambda table: out and check_destination(out, [table]))
+    examples, _ = read_relational(
+        path, lambda table: check_destination(out, [table]) if out else None
+    )
     return examples, _numbered(len(examples))
 
 

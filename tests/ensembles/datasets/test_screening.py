@@ -28,6 +28,7 @@ def test_the_rarer_label_is_positive(noise, common, rare):
 
 def test_a_named_positive_label(noise):
     assert from_frame("d", noise, SORTED * 1.0, positive="0").positive == 0
+    assert from_frame("d", noise, SORTED == 1, positive="false").positive is False
     with pytest.raises(ValueError, match="'2' is not among the labels"):
         from_frame("d", noise, SORTED, positive="2")
 
@@ -196,6 +197,11 @@ def test_group_and_time_columns_are_not_features(noise):
 def test_bad_groups_and_times(noise, given, problem):
     with pytest.raises(ValueError, match=problem):
         from_frame("d", noise, SORTED, **given)
+
+
+def test_columns_handed_over_as_labels_or_groups_are_not_features(noise):
+    X = noise.assign(outcome=SORTED, ward=np.arange(N) % 8).set_axis(np.arange(N)[::-1])
+    assert list(from_frame("d", X, X["outcome"], groups=X["ward"]).X) == list(noise)
 
 
 def test_infinity_is_named(noise):

@@ -4,7 +4,7 @@ import io
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from ensembles.datasets import limits, read_table
@@ -78,6 +78,11 @@ def test_excel_and_parquet(tmp_path):
     table.set_axis([7, 3, 9]).to_parquet(tmp_path / "t.parquet")
     for name in ("t.xlsx", "t.parquet"):
         pd.testing.assert_frame_equal(read_table(tmp_path / name), table, check_dtype=False)
+
+
+def test_a_parquet_index_comes_first(tmp_path):
+    EXPECTED.set_index("region").to_parquet(tmp_path / "t.parquet")
+    assert list(read_table(tmp_path / "t.parquet")) == list(EXPECTED)
 
 
 @pytest.mark.parametrize("name", ["t.xlsx", "t.parquet", "t.csv"])
@@ -158,6 +163,7 @@ def test_another_column_settles_the_decimal_mark(read):
         ("a,b\n1,5\n3,4,5\n4,7\n", "line 3 has 3 fields"),
         ("a,b\n" + "1,x\n" * 300 + '2,"y\n3,z\n', "line 302 has a quote"),
         ("a;b\n1.234;x\n12;y\n", "'1.234' may have a decimal mark or a thousands mark"),
+        ("a\tb\n1,234\tx\n12\ty\n", "'1,234' may have a decimal mark"),
         ("a,b\n01/02/2024,x\n03/04/2024,y\n", "day or the month first"),
         ("a,b\n1,x\n2,x\n3,x\n4,x\n<0.5,y\n", "column 'a': data row 5 holds '<0.5'"),
     ],
@@ -186,6 +192,7 @@ def path(tmp_path_factory):
     ),
     st.sampled_from(",\t"),
 )
+@example([(0.0, 'x" \nx')], ",")
 def test_what_the_csv_module_writes_is_read_back(path, rows, delimiter):
     text = io.StringIO()
     csv.writer(text, delimiter=delimiter).writerows([("number", "text"), *rows])

@@ -15,7 +15,11 @@ def run(*arguments):
 
 
 def scores(path):
-    return pd.read_csv(path, dtype={"claim_id": str}, float_precision="round_trip")
+    return pd.read_csv(
+        path,
+        dtype={"claim_id": str},
+        converters=dict.fromkeys(["risk", "risk_0", "risk_1", "risk_2"], float),
+    )
 
 
 @pytest.fixture(scope="module")
