@@ -70,7 +70,7 @@ def compare(
     protocol = Protocol.parse(metric, cv, seed)
     say = partial(print, flush=True) if verbose else lambda text: None
     line_up = plan_models(models, seed)
-    loaders, study = _inputs(data, y, target, positive, groups, time)
+    loaders, study = _inputs(data, y, target, positive, groups, time, n_jobs or 1)
     study |= {"cv": protocol.cv, "seed": protocol.seed}
     if out is True:
         out = folders.default_folder(Path(study["data"][0]).stem, study)
@@ -100,7 +100,7 @@ def compare(
 
 
 def _inputs(
-    data: Any, y: Any, target: str | None, positive: Any, groups: Any, time: Any
+    data: Any, y: Any, target: str | None, positive: Any, groups: Any, time: Any, n_jobs: int
 ) -> tuple[Loaders, dict[str, Any]]:
     """Return a loader for each data set, and what tells this study from another."""
     if y is None and isinstance(data, pd.DataFrame) and target is not None:
@@ -120,7 +120,7 @@ def _inputs(
         raise ValueError("With files, groups and time are names of columns.")
     options = Options(target, positive, groups, time) if names else Options()
     sources = find_sources(names) if names else []
-    loaders: Loaders = {source.name: partial(source.load, options) for source in sources}
+    loaders: Loaders = {source.name: partial(source.load, options, n_jobs) for source in sources}
     loaders |= {each.name: partial(lambda dataset: dataset, each) for each in ready}
     if len(loaders) < len(sources) + len(ready):
         raise ValueError("The data sets' names must differ.")

@@ -60,6 +60,7 @@ def test_scores_equal_the_local_ones_though_a_worker_is_killed(client, tmp_path)
     models = {"logged": Logged(str(tmp_path)), "c45": "c45"}
     address, gate = client.scheduler.address, tmp_path / "gate"
     gate.write_text("4")
+    wait_until(lambda: len(client.nthreads()) == 1)
     with worker(address, tmp_path) as doomed, ThreadPoolExecutor(1) as thread:
         try:
             client.wait_for_workers(2, timeout=120)
@@ -89,16 +90,20 @@ def test_a_worker_with_other_code_gives_no_score(client, monkeypatch):
     assert "code or libraries differ" in result.problems[0]
 
 
-def test_an_ensembles_fit_spreads_under_joblibs_dask_backend(client):
+def test_an_ensembles_fit_spreads_under_joblibs_dask_backend(client, tmp_path):
     X, y = table(300)
 
     def executed():
         return sum(client.run(lambda dask_worker: dask_worker.state.executed_count).values())
 
-    before = executed()
-    with client.as_current(), joblib.parallel_config(backend="dask", client=client):
-        remote = UBEATClassifier(n_jobs=2, random_state=0).fit(X, y)
-    assert executed() >= before + 2
+    # With one thread in the cluster, joblib would keep the work to itself.
+    wait_until(lambda: len(client.nthreads()) == 1)
+    with worker(client.scheduler.address, tmp_path):
+        client.wait_for_workers(2, timeout=120)
+        before = executed()
+        with client.as_current(), joblib.parallel_config(backend="dask", client=client):
+            remote = UBEATClassifier(n_jobs=2, random_state=0).fit(X, y)
+        assert executed() >= before + 2
     local = UBEATClassifier(random_state=0).fit(X, y)
     assert np.array_equal(remote.predict_proba(X), local.predict_proba(X))
 
