@@ -142,6 +142,12 @@ def test_bad_input_gets_one_line_and_loses_nothing(trained, tmp_path, capsys, co
     assert before == {file: file.read_bytes() for file in tmp_path.iterdir()}
 
 
+def test_a_rule_set_has_no_reasons(trained, capsys):
+    assert run("fit", trained / "claims.csv", "--out", "m.zip", "--model", "leat") == 0
+    assert run("predict", "m.zip", trained / "claims.csv", "--reasons", 1) == 1
+    assert "--reasons needs" in capsys.readouterr().err
+
+
 def test_ctrl_c(capsys):
     def interrupted():
         raise KeyboardInterrupt
