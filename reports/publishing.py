@@ -118,6 +118,7 @@ def main(name: str, build: Callable[[Report], None]) -> None:
         "--sets",
         type=int,
         metavar="N",
+        choices=range(2, 100),
         help="try the N smallest sets of each suite, and publish nothing",
     )
     report = Report(name, parser.parse_args().sets)
@@ -134,14 +135,10 @@ def contrasts(result: Comparison, pairs: Iterable[tuple[str, str]]) -> pd.DataFr
     sign = direction(result.metric)
     rows = [statistics.across_sets(result.ranked[list(pair)], sign).pairs for pair in pairs]
     table = statistics.corrected(pd.concat(rows, ignore_index=True))
-    table["verdict"] = [
-        "no significant difference"
-        if p >= statistics.LEVEL
-        else "better"
-        if sign * gap > 0
-        else "worse"
-        for gap, p in zip(table["difference"], table["p_holm"], strict=True)
-    ]
+    leaning = (table.pop("favours") == table["model"]).map({True: "better", False: "worse"})
+    table["verdict"] = leaning.where(
+        table["p_holm"] < statistics.LEVEL, "no significant difference"
+    )
     return table.rename(columns={"p_holm": "corrected p"})
 
 

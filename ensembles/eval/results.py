@@ -136,26 +136,7 @@ class Comparison:
 
     def verdicts(self) -> list[str]:
         """Return what the tests say of the best model, and what the ranking leaves out."""
-        lines = []
-        if self.ranked.shape[1] > 1:
-            best, *rest = self.ranked.columns
-            tests = self.significance
-            beaten = [model for model in rest if tests.p(best, model) < LEVEL]
-            level = [model for model in rest if model not in beaten]
-            overall = "" if tests.friedman is None else f" (Friedman p = {tests.friedman:.2g})"
-            lines.append(f"{tests.method}{overall}, at the {LEVEL:.0%} level:")
-            if beaten:
-                lines.append(f"{best} is significantly better than {', '.join(beaten)}.")
-            if level:
-                lines.append(f"{best} is not significantly different from {', '.join(level)}.")
-            if near := [model for model in level if tests.pair(best, model)["p"] < LEVEL]:
-                lines.append(
-                    f"Tested one pair at a time, uncorrected, it differs from {', '.join(near)}."
-                )
-            if 1 < len(self.ranked) < FEWEST_SETS:
-                lines.append(
-                    f"A test across sets needs at least {FEWEST_SETS}; the report tests each set."
-                )
+        lines = self._tested() if self.ranked.shape[1] > 1 else []
         if models := [name for name in self.origins if name not in self.ranked.columns]:
             lines.append(f"Not ranked, for lack of scores: {', '.join(models)}.")
         is_control = self.datasets["control"]
@@ -201,6 +182,32 @@ class Comparison:
         short = dict.fromkeys(["mean rank", "seconds"], "{:.2f}".format)
         text = table.to_string(float_format="{:.4f}".format, formatters=short, na_rep="-")
         return "\n".join([self.heading(), "", text, "", *self.verdicts()]).rstrip()
+
+    def _tested(self) -> list[str]:
+        lines = []
+        best, *rest = self.ranked.columns
+        tests = self.significance
+        level = [model for model in rest if tests.p(best, model) >= LEVEL]
+        favoured = [tests.pair(best, model)["favours"] for model in rest]
+        ahead = [model for model in rest if model in favoured and model not in level]
+        beaten = [model for model in rest if model not in level + ahead]
+        overall = "" if tests.friedman is None else f" (Friedman p = {tests.friedman:.2g})"
+        lines.append(f"{tests.method}{overall}, at the {LEVEL:.0%} level:")
+        if beaten:
+            lines.append(f"{best} is significantly better than {', '.join(beaten)}.")
+        if ahead:
+            lines.append(f"{best} has the best mean, yet the test favours {', '.join(ahead)}.")
+        if level:
+            lines.append(f"{best} is not significantly different from {', '.join(level)}.")
+        if near := [model for model in level if tests.pair(best, model)["p"] < LEVEL]:
+            lines.append(
+                f"Tested one pair at a time, uncorrected, it differs from {', '.join(near)}."
+            )
+        if 1 < len(self.ranked) < FEWEST_SETS:
+            lines.append(
+                f"A test across sets needs at least {FEWEST_SETS}; the report tests each set."
+            )
+        return lines
 
     def _test_ratio(self, dataset: str) -> float:
         rows = self.scores[self.scores["dataset"] == dataset]

@@ -4,6 +4,7 @@ Across data sets, a set is one observation. Within one, folds share rows, so onl
 for that are used.
 """
 
+from collections.abc import Callable
 from itertools import combinations
 from typing import NamedTuple
 
@@ -35,7 +36,7 @@ class Significance(NamedTuple):
 def across_sets(means: pd.DataFrame, direction: int = 1) -> Significance:
     """Test a table with a row a data set and a column a model."""
     means = _complete(means)
-    pairs = _pairs(means, direction)
+    pairs = _pairs(means, direction, lambda gap: np.sign(gap) @ stats.rankdata(abs(gap)))
     pairs["p"] = [_signed_rank(means[a] - means[b]) for a, b in combinations(means.columns, 2)]
     method = f"Wilcoxon signed-rank tests over {len(means)} data sets, Holm-corrected"
     if means.shape[1] < 3:
@@ -48,7 +49,7 @@ def across_sets(means: pd.DataFrame, direction: int = 1) -> Significance:
 def within_set(folds: pd.DataFrame, test_ratio: float, direction: int = 1) -> Significance:
     """Test one data set's table, with a row a (repeat, fold) and a column a model."""
     folds = _complete(folds).sort_index()
-    pairs = _pairs(folds, direction)
+    pairs = _pairs(folds, direction, np.mean)
     gaps = [(folds[a] - folds[b]).to_numpy() for a, b in combinations(folds.columns, 2)]
     if len(folds) == 10 and folds.index.get_level_values("repeat").nunique() == 5:
         method, pairs["p"] = "Combined 5x2 F-tests", [combined_f_test(gap) for gap in gaps]
@@ -98,14 +99,18 @@ def _complete(table: pd.DataFrame) -> pd.DataFrame:
     return table.round(12)  # or the order of a sum would break a tie
 
 
-def _pairs(table: pd.DataFrame, direction: int) -> pd.DataFrame:
+def _pairs(
+    table: pd.DataFrame, direction: int, lean: Callable[[np.ndarray], float]
+) -> pd.DataFrame:
+    """Count each pair's wins. A rank test may ``lean`` the other way than the mean difference."""
     rows = []
     for a, b in combinations(table.columns, 2):
-        gap = (table[a] - table[b]).to_numpy()
-        rows.append(
-            [a, b, gap.mean(), *((np.sign(gap) == direction * s).sum() for s in (1, 0, -1))]
-        )
-    return pd.DataFrame(rows, columns=["model", "other", "difference", "wins", "ties", "losses"])
+        gap = (table[a] - table[b]).to_numpy().round(12)
+        counts = [(np.sign(gap) == direction * sign).sum() for sign in (1, 0, -1)]
+        leaning = direction * lean(gap[gap != 0]) if gap.any() else 0
+        rows.append([a, b, gap.mean(), *counts, a if leaning > 0 else b if leaning < 0 else None])
+    columns = ["model", "other", "difference", "wins", "ties", "losses", "favours"]
+    return pd.DataFrame(rows, columns=columns)
 
 
 def _signed_rank(gaps: pd.Series) -> float:

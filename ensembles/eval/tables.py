@@ -48,7 +48,7 @@ def sheets(result: Comparison) -> dict[str, Sheet]:
         ),
         Sheet(
             "datasets",
-            "Data",
+            "Data sets",
             "The repeated share counts rows that equal an earlier row.",
             _spaced(facts),
         ),

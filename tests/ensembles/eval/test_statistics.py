@@ -48,3 +48,12 @@ def test_corrected_t_is_the_plain_t_when_folds_share_nothing_and_wider_otherwise
     assert np.ptp(statistics.interval(gaps, 0.3)) == pytest.approx(
         2 * np.ptp(statistics.interval(gaps))
     )
+
+
+def test_one_large_win_does_not_turn_many_losses_into_a_victory():
+    means = pd.DataFrame({"a": [0.9, *np.linspace(0.49, 0.499, 19)], "b": 0.5})
+    pair = statistics.across_sets(means).pair("b", "a")
+    assert pair["difference"] > 0
+    assert pair["p"] < 0.05
+    assert pair["favours"] == "b"
+    assert statistics.across_sets(means, direction=-1).pair("a", "b")["favours"] == "a"
