@@ -1,8 +1,11 @@
 """Folds on a Dask cluster."""
 
+import logging
 import pickle
 import uuid
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from itertools import groupby
 from typing import Any
@@ -23,17 +26,9 @@ def run_on_cluster(tasks: list[Task], tables: dict[str, Table], address: str) ->
     A table is itself a task, which its folds depend on. So it reaches a worker once, is rebuilt if
     every worker that held it dies, and leaves the cluster when this client does.
     """
-    try:
-        from distributed import Client, as_completed
-    except ImportError as error:
-        raise ValueError(
-            '--scheduler needs Dask: run pip install ".[dask]" in the project\'s folder.'
-        ) from error
-    try:
-        client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
-    except (OSError, ValueError) as error:
-        raise OSError(f"Cannot reach a Dask scheduler at {address}: {error}") from error
-    with client:
+    with _connect(address) as client:
+        from distributed import as_completed
+
         if not client.nthreads():
             warnings.warn(f"The scheduler at {address} has no workers yet; waiting.", stacklevel=1)
         pending = _submit(client, tasks, tables)
@@ -49,6 +44,26 @@ def run_on_cluster(tasks: list[Task], tables: dict[str, Table], address: str) ->
                 outcome = failure(f"{type(error).__name__}: {error}")
             future.release()
             yield task, outcome
+
+
+@contextmanager
+def _connect(address: str) -> Iterator[Any]:
+    try:
+        from distributed import Client
+        from distributed.comm import get_address_host_port
+        from distributed.utils import silence_logging_cmgr
+    except ImportError as error:
+        raise ValueError(
+            '--scheduler needs Dask: run pip install ".[dask]" in the project\'s folder.'
+        ) from error
+    with silence_logging_cmgr(logging.CRITICAL):  # it logs a lost connection as a traceback
+        try:
+            get_address_host_port(address)  # a client with a malformed address hangs at exit
+            client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+        except (OSError, ValueError) as error:
+            raise OSError(f"Cannot reach a Dask scheduler at {address}: {error}") from error
+        with client:
+            yield client
 
 
 def _submit(client: Any, tasks: list[Task], tables: dict[str, Table]) -> dict[Any, Task]:

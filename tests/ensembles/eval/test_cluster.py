@@ -114,3 +114,9 @@ def test_no_scheduler_at_the_address(monkeypatch):
         unused.bind(("127.0.0.1", 0))
         with pytest.raises(OSError, match="Cannot reach a Dask scheduler"):
             compare(*table(), models=NB, scheduler=f"tcp://127.0.0.1:{unused.getsockname()[1]}")
+
+
+@pytest.mark.parametrize("address", ["bogus://127.0.0.1:1", "tcp://127.0.0.1", "127.0.0.1:port"])
+def test_a_malformed_address(address):
+    with pytest.raises(OSError, match="Cannot reach a Dask scheduler"):
+        compare(*table(), models=NB, scheduler=address)
