@@ -35,8 +35,9 @@ def find_layout(rows: list[list[str]]) -> Layout:
     top = _top_row(filled, numeric, used)
     if _is_header(filled[top], columns, numeric):
         names, start = filled[top], top + 1
-        while start in filled and start < top + 3 and _is_units(filled[start], columns, numeric):
-            start += 1
+        for i in (top + 1, top + 2):
+            if i == start and i in filled and _is_legend(filled[i], columns, numeric, i > top + 1):
+                start += 1
         passed = [i for i in filled if i < start and i != top]
         # A separator may end the header but not the rows, or the reverse.
         if not any(names[width:]) and not any(map(any, columns[len(names) :])):
@@ -109,12 +110,14 @@ def _has_lone_word(row: list[str], columns: list[tuple[str, ...]], numeric: list
     return any(_is_word(row[j]) and columns[j].count(row[j]) <= 2 for j in numeric if j < len(row))
 
 
-def _is_units(row: list[str], columns: list[tuple[str, ...]], numeric: list[int]) -> bool:
-    """Tell whether a row below the header gives units or types instead of values."""
-    cells = [row[j] for j in numeric if j < len(row)]
-    rest = [j for j in range(min(len(row), len(columns))) if row[j] and j not in numeric]
-    if any(row[j] not in MISSING and columns[j].count(row[j]) > 1 for j in rest):
-        return False
-    return _has_lone_word(row, columns, numeric) and not any(
-        re.match(r"[<>~≤≥]?\s*[-+.]?\d", cell) for cell in cells
-    )
+def _is_legend(
+    row: list[str], columns: list[tuple[str, ...]], numeric: list[int], follows_one: bool
+) -> bool:
+    """Tell whether a row below the header gives units, types or keys instead of values."""
+    figures = set(numeric)
+    for j, (cell, column) in enumerate(zip(row, columns, strict=False)):
+        if j in figures and re.match(r"[<>~≤≥$€£(]?\s*[-+.]?\d", cell):
+            return False
+        if j not in figures and cell not in MISSING and column.count(cell) > 1:
+            return False
+    return follows_one or _has_lone_word(row, columns, numeric)

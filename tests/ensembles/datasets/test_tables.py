@@ -36,6 +36,7 @@ SAME = {
     "padded title": "Claims,,,,\nRows,3,,,\n,,,,\n" + CLEAN,
     "group names": "Where,Figures,,,\n" + CLEAN,
     "units": CLEAN.replace("label\n", "label\n,$,years,,\n"),
+    "types and keys": CLEAN.replace("label\n", "label\ntext,real,int,text,text\nkey,,,,\n"),
     "sep line": "sep=,\n" + CLEAN,
     "empty rows": CLEAN.replace("ok\n", "ok\n\n,,,,\n   \n"),
     "totals": CLEAN + "Total,1327.25,85,,\n",
