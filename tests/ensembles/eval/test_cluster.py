@@ -59,13 +59,13 @@ def test_scores_equal_the_local_ones_though_a_worker_is_killed(client, tmp_path)
     X, y = table()
     models = {"logged": Logged(str(tmp_path)), "c45": "c45"}
     address, gate = client.scheduler.address, tmp_path / "gate"
-    gate.write_text("4")
+    gate.write_text("2")
     wait_until(lambda: len(client.nthreads()) == 1)
     with worker(address, tmp_path) as doomed, ThreadPoolExecutor(1) as thread:
         try:
             client.wait_for_workers(2, timeout=120)
             running = thread.submit(compare, X, y, models=models, scheduler=address)
-            wait_until(lambda: doomed.pid in fits(tmp_path, "waiting") or running.done())
+            wait_until(lambda: len(set(fits(tmp_path, "waiting"))) == 2 or running.done())
             logs = client.run(lambda dask_worker: list(dask_worker.transfer_incoming_log))
             doomed.kill()
         finally:
