@@ -1,0 +1,186 @@
+"""Top-down induction: at each node, answer the candidates, and keep the best."""
+
+from __future__ import annotations
+
+import math
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from trees.logic import sweep
+from trees.logic.bindings import JoinTooLargeError
+from trees.logic.families import Bias, Block, Context, Family
+from trees.logic.literals import EXAMPLE, Conjunction, Var, substitute, variables
+from trees.logic.paths import Path
+from trees.logic.tree import Tree
+
+MAX_ROOTS = 16
+MIN_GAIN = 1e-9
+
+
+class Settings(NamedTuple):
+    """How a tree grows. With ``charge_cuts``, a threshold pays C4.5's price for being chosen."""
+
+    alpha: float
+    criterion: str
+    min_leaf_weight: float
+    max_depth: float
+    max_candidates: Any
+    charge_cuts: bool
+
+
+class Split(NamedTuple):
+    """A candidate, and which of a node's examples pass it."""
+
+    family: Family
+    test: Conjunction
+    passes: np.ndarray
+
+
+@dataclass
+class Grower:
+    """Grows trees on one set of examples. The trees share the answers at the root."""
+
+    store: Any
+    keys: np.ndarray
+    bias: Bias
+    labels: np.ndarray
+    weights: np.ndarray
+    n_classes: int
+    settings: Settings
+    rng: np.random.Generator
+
+    def __post_init__(self) -> None:
+        self._root = Context(Path.start(self.store, self.keys), {EXAMPLE: self.bias.root_type})
+        self._everyone = self._root.path.parts[EXAMPLE].examples
+        self._too_large: set[Family] = set()
+
+    def roots(self) -> list[Split]:
+        """Return the best test of each of the best families at the root."""
+        best: dict[Family, Split] = {}
+        for split in self._splits(self._root, self._everyone, self._sample(self._everyone)):
+            best.setdefault(split.family, split)
+            if len(best) == MAX_ROOTS:
+                break
+        return list(best.values())
+
+    def grow(self, root: Split | None = None) -> Tree:
+        """Grow a whole tree, below a given first test if there is one."""
+        tests: list[Conjunction] = []
+        counts, pending = [], [(self._root, self._everyone, 0)]
+        while pending:
+            context, examples, depth = pending.pop()
+            sample = self._sample(examples)
+            counts.append(sample.totals)
+            tests.append(())
+            if not self._may_split(sample.totals, depth):
+                continue
+            for split in [root] if root and not depth else self._splits(context, examples, sample):
+                try:
+                    tests[-1], extended = _adopt(context, split, examples[split.passes])
+                except JoinTooLargeError as error:
+                    self._give_up(split.family, error)
+                    continue
+                pending.append((context, examples[~split.passes], depth + 1))
+                pending.append((extended, examples[split.passes], depth + 1))
+                break
+        return Tree(tests, np.array(counts))
+
+    def _sample(self, examples: np.ndarray) -> sweep.Sample:
+        labels, weights = self.labels[examples], self.weights[examples]
+        totals = np.bincount(labels, weights, self.n_classes)
+        settings = self.settings
+        return sweep.Sample(labels, weights, totals, settings.alpha, settings.min_leaf_weight)
+
+    def _may_split(self, totals: np.ndarray, depth: int) -> bool:
+        enough = totals.sum() >= 2 * self.settings.min_leaf_weight - 1e-6
+        return bool(enough and depth < self.settings.max_depth and np.count_nonzero(totals) > 1)
+
+    def _splits(
+        self, context: Context, examples: np.ndarray, sample: sweep.Sample
+    ) -> Iterator[Split]:
+        """Yield the useful tests of a sample of families, best first; then of another sample."""
+        families = self.bias.families(context)
+        size = max(1, _sample_size(self.settings.max_candidates, len(families)))
+        if size < len(families):
+            families = [families[i] for i in self.rng.permutation(len(families))]
+        for start in range(0, len(families), size):
+            answered = list(self._answers(families[start : start + size], examples))
+            if answered:
+                yield from self._ranked(answered, examples, sample)
+
+    def _answers(
+        self, families: list[Family], examples: np.ndarray
+    ) -> Iterator[tuple[Family, Block]]:
+        for family in families:
+            try:
+                if family not in self._too_large and (block := family.answer(examples)).tests:
+                    yield family, block
+            except JoinTooLargeError as error:
+                self._give_up(family, error)
+
+    def _give_up(self, family: Family, error: JoinTooLargeError) -> None:
+        if not self._too_large:
+            warnings.warn(f"{error} Tests that need such a join are left out.", stacklevel=2)
+        self._too_large.add(family)
+
+    def _ranked(
+        self, answered: list[tuple[Family, Block]], examples: np.ndarray, sample: sweep.Sample
+    ) -> Iterator[Split]:
+        values = _gather([block for _, block in answered], examples)
+        sides = np.array([side for _, block in answered for side in block.sides])
+        cuts = sweep.best_cuts(values, sides, sample)
+        scores = self._scores(cuts, sample.totals.sum())
+        tests = [(family, test) for family, block in answered for test in block.tests]
+        for f in np.argsort(-scores, kind="stable"):
+            if scores[f] <= 0:
+                return
+            (family, test), (above, low, high) = tests[f], cuts[f, sweep.ABOVE : sweep.N_CUTS]
+            if family not in self._too_large:
+                middle = low / 2 + high / 2
+                threshold = float(middle if low <= middle < high else low)
+                passes = (values[f] > low) & (values[f] < np.inf) if above else values[f] <= low
+                yield Split(family, test(bool(above), threshold), passes)
+
+    def _scores(self, cuts: np.ndarray, weight: float) -> np.ndarray:
+        gains = cuts[:, sweep.GAIN]
+        if self.settings.charge_cuts:
+            gains = gains - np.log(np.maximum(cuts[:, sweep.N_CUTS], 1)) / weight
+        gains = np.where(gains > MIN_GAIN, gains, 0.0)
+        if self.settings.criterion == "gain_ratio":
+            gains /= np.maximum(cuts[:, sweep.SPREAD], MIN_GAIN)
+        return gains.round(11)  # so that rounding noise breaks no tie
+
+
+def _gather(blocks: list[Block], examples: np.ndarray) -> np.ndarray:
+    places: dict[int, np.ndarray] = {}
+    for block in blocks:
+        if id(block.examples) not in places:
+            places[id(block.examples)] = np.searchsorted(block.examples, examples)
+    return np.concatenate([b.values.take(places[id(b.examples)], axis=1) for b in blocks])
+
+
+def _sample_size(wanted: Any, n_families: int) -> int:
+    if wanted is None:
+        return n_families
+    if wanted == "sqrt":
+        return math.ceil(math.sqrt(n_families))
+    return math.ceil(wanted * n_families) if isinstance(wanted, float) else int(wanted)
+
+
+def _adopt(context: Context, split: Split, passed: np.ndarray) -> tuple[Conjunction, Context]:
+    """Name the test's new variables, and return it with the context of its successful branch."""
+    family, test = split.family, split.test
+    names = {var: Var(context.n_variables + i) for i, var in enumerate(family.types)}
+    if names:
+        test = substitute(test, names)
+    path = context.path
+    if any(var != EXAMPLE for var in variables(test)):
+        path = path.extend(test, passed)[1]
+    types = context.types | {names[var]: kind for var, kind in family.types.items()}
+    modes = (*context.modes, family.mode) if family.mode >= 0 else context.modes
+    n_variables = context.n_variables + len(names)
+    return test, replace(context, path=path, types=types, modes=modes, n_variables=n_variables)

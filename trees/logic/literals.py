@@ -1,0 +1,131 @@
+"""What a node can test. Literals name tables, columns and constants, and hold no facts.
+
+``Link``, ``Attribute`` and ``Aggregate`` speak of tables, where a variable stands for a row.
+``Atom``, ``Compare`` and ``Absent`` speak of Prolog facts, where it stands for a value.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+ORDERINGS = ("<", "=<", ">", ">=")
+COMPARISONS = (*ORDERINGS, "=", "\\=")
+FUNCTIONS = ("count", "min", "max", "mean", "sum")
+
+
+@dataclass(frozen=True)
+class Var:
+    """A variable. Those that a candidate would introduce are negative until it is chosen."""
+
+    number: int
+
+
+EXAMPLE = Var(0)
+Constant = str | float
+Argument = Var | Constant
+
+
+@dataclass(frozen=True)
+class Link:
+    """Row ``new`` of ``table`` is joined to row ``old`` by the foreign key ``child.column``.
+
+    ``down`` leads from a parent to its children. A ``timed`` link hides rows that are later than
+    the example.
+    """
+
+    child: str
+    column: str
+    table: str
+    down: bool
+    timed: bool
+    old: Var
+    new: Var
+
+
+@dataclass(frozen=True)
+class Attribute:
+    """A cell of a row is ``>``, ``=<`` or ``=`` a value, or is ``missing``."""
+
+    table: str
+    column: str
+    kind: str
+    row: Var
+    op: str
+    value: Constant
+
+
+@dataclass(frozen=True)
+class Aggregate:
+    """Compares a summary of the distinct values of ``row`` that satisfy ``goal``.
+
+    The goal shares only the example with the rest of the path, and binds nothing outside itself.
+    """
+
+    function: str
+    table: str
+    column: str
+    kind: str
+    row: Var
+    goal: tuple[Literal, ...]
+    op: str
+    value: float
+
+
+@dataclass(frozen=True)
+class Atom:
+    """A fact of this predicate matches the arguments."""
+
+    name: str
+    args: tuple[Argument, ...]
+
+
+@dataclass(frozen=True)
+class Absent:
+    """No fact matches; variables that are not yet bound match anything."""
+
+    name: str
+    args: tuple[Argument, ...]
+
+
+@dataclass(frozen=True)
+class Compare:
+    """Two arguments stand in one of the ``COMPARISONS``. Only numbers are ordered."""
+
+    op: str
+    args: tuple[Argument, ...]
+
+
+Literal = Link | Attribute | Aggregate | Atom | Absent | Compare
+Conjunction = tuple[Literal, ...]
+
+
+def variables(literals: Iterable[Literal]) -> list[Var]:
+    """Return the variables that the literals can share with a path, in order of appearance."""
+    found: list[Var] = []
+    for literal in literals:
+        if isinstance(literal, Link):
+            found += (literal.old, literal.new)
+        elif isinstance(literal, Attribute):
+            found.append(literal.row)
+        elif not isinstance(literal, Aggregate):
+            found += (arg for arg in literal.args if isinstance(arg, Var))
+    return list(dict.fromkeys(found))
+
+
+def substitute(literals: Iterable[Literal], values: Mapping[Any, Any]) -> Conjunction:
+    """Return the literals with some variables replaced."""
+    return tuple(_substituted(literal, values) for literal in literals)
+
+
+def _substituted(literal: Literal, values: Mapping[Any, Any]) -> Literal:
+    if isinstance(literal, Link):
+        old, new = literal.old, literal.new
+        return replace(literal, old=values.get(old, old), new=values.get(new, new))
+    if isinstance(literal, Attribute):
+        return replace(literal, row=values.get(literal.row, literal.row))
+    if isinstance(literal, Aggregate):
+        row = values.get(literal.row, literal.row)
+        return replace(literal, row=row, goal=substitute(literal.goal, values))
+    return replace(literal, args=tuple(values.get(arg, arg) for arg in literal.args))

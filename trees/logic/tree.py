@@ -1,0 +1,118 @@
+"""A fitted tree, flat, so that nothing done with it recurses."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from trees.logic.bindings import JoinTooLargeError
+from trees.logic.literals import Conjunction
+from trees.logic.paths import Path
+
+SMOOTHING = 2.0  # each node gets this many examples at its parent's class shares
+
+
+@dataclass
+class Tree:
+    """Nodes depth first, the successful branch first. A leaf's test is empty.
+
+    Node ``i`` has the children ``i + 1`` and ``right[i]``, and the class weights ``counts[i]``.
+    """
+
+    tests: list[Conjunction]
+    counts: np.ndarray
+
+    @cached_property
+    def right(self) -> list[int]:
+        """The child for a failed test; 0 at a leaf."""
+        right, waiting = [0] * len(self.tests), []
+        for node, test in enumerate(self.tests[:-1]):
+            if test:
+                waiting.append(node)
+            else:
+                right[waiting.pop()] = node + 1
+        return right
+
+    @cached_property
+    def parents(self) -> list[int]:
+        """Each node's parent; 0 at the root."""
+        parents = [0] * len(self.tests)
+        for node in self.inner:
+            parents[node + 1] = parents[self.right[node]] = node
+        return parents
+
+    @cached_property
+    def inner(self) -> list[int]:
+        """The nodes that have a test, each before its children."""
+        return [node for node, test in enumerate(self.tests) if test]
+
+    @cached_property
+    def probabilities(self) -> np.ndarray:
+        """Each node's class shares, drawn towards its parent's."""
+        shares = self.counts / self.counts[0].sum()
+        sizes = self.counts.sum(axis=1) + SMOOTHING
+        for node in range(1, len(shares)):
+            shares[node] = (self.counts[node] + SMOOTHING * shares[self.parents[node]]) / sizes[
+                node
+            ]
+        return shares
+
+    @cached_property
+    def verdicts(self) -> np.ndarray:
+        """Each node's most probable class, the first on ties."""
+        return np.argmax(self.probabilities, axis=1)
+
+    def steps(self, node: int) -> list[tuple[Conjunction, bool]]:
+        """Return the tests above a node, each with whether it succeeded."""
+        steps = []
+        while node:
+            parent = self.parents[node]
+            steps.append((self.tests[parent], node == parent + 1))
+            node = parent
+        return steps[::-1]
+
+    def leaves(self) -> Iterator[int]:
+        """Yield the leaves in the order of the Prolog clauses."""
+        return (node for node, test in enumerate(self.tests) if not test)
+
+    def cut(self, collapsed: np.ndarray) -> Tree:
+        """Return this tree with the marked nodes made leaves."""
+        kept = np.flatnonzero(self.stand_ins(collapsed) == np.arange(len(self.tests)))
+        return Tree([() if collapsed[i] else self.tests[i] for i in kept], self.counts[kept])
+
+    def stand_ins(self, collapsed: np.ndarray) -> np.ndarray:
+        """Return each node's highest marked ancestor, or the node itself if it has none."""
+        nodes = np.arange(len(self.tests))
+        for node in self.inner:
+            if collapsed[nodes[node]]:
+                nodes[node + 1] = nodes[self.right[node]] = nodes[node]
+        return nodes
+
+    def apply(self, store: Any, keys: np.ndarray) -> np.ndarray:
+        """Return each example's leaf. A batch whose joins are too large is halved."""
+        leaves, batches = np.zeros(len(keys), dtype=np.intp), [(0, len(keys))]
+        while batches:
+            start, stop = batches.pop()
+            try:
+                leaves[start:stop] = self._descend(Path.start(store, keys[start:stop]))
+            except JoinTooLargeError:
+                if stop - start == 1:
+                    raise
+                batches += [((start + stop) // 2, stop), (start, (start + stop) // 2)]
+        return leaves
+
+    def _descend(self, root: Path) -> np.ndarray:
+        reached = np.zeros(len(root.keys), dtype=np.intp)
+        pending = [(0, np.arange(len(reached), dtype=np.int32), root)]
+        while pending:
+            node, examples, path = pending.pop()
+            if len(examples) and self.tests[node]:
+                passed, extended = path.extend(self.tests[node], examples)
+                reached[examples], reached[passed] = self.right[node], node + 1
+                pending.append((self.right[node], examples[reached[examples] != node + 1], path))
+                pending.append((node + 1, passed, extended))
+        return reached
