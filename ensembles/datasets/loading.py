@@ -45,6 +45,8 @@ def load_relational(name: str, files: tuple[Path, ...], options: Options) -> Dat
     if options.target or options.group or options.time:
         raise ValueError("--target, --group and --time name columns of a single table.")
     examples, y = read_relational(files[0])
+    if y is None:
+        raise ValueError("it gives no target, so there is nothing to learn.")
     return screen(name, examples, y, positive=options.positive, groups=None, time=None)
 
 

@@ -86,7 +86,7 @@ def _read_examples(
     examples, _ = read_relational(
         path, lambda table: check_destination(out, [table]) if out else None
     )
-    return examples, _numbered(len(examples))
+    return examples, pd.DataFrame({"id": examples.keys})
 
 
 def _numbered(n_rows: int) -> pd.DataFrame:

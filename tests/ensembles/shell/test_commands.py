@@ -148,6 +148,39 @@ def test_a_rule_set_has_no_reasons(trained, capsys):
     assert "--reasons needs" in capsys.readouterr().err
 
 
+DATABASE = """
+examples = "accounts"
+[tables.accounts]
+file = "accounts.csv"
+key = "account"
+[tables.payments]
+file = "payments.csv"
+links = { account = "accounts" }
+"""
+
+
+def test_a_database_is_fitted_and_scored(tmp_path, capsys):
+    # Only accounts from 1000 on have payments, so that there the key looks like a number.
+    keys = [f"{i:04}" for i in range(990, 1050)]
+    fraud = ["yes" if int(key) >= 1035 else "no" for key in keys]
+    pd.DataFrame({"account": keys, "fraud": fraud}).to_csv("accounts.csv", index=False)
+    payments = [(k, 900 if f == "yes" else 20) for k, f in zip(keys, fraud, strict=True)][10:]
+    pd.DataFrame(payments, columns=["account", "amount"]).to_csv("payments.csv", index=False)
+    (tmp_path / "old.toml").write_text('target = "fraud"' + DATABASE)
+    assert run("fit", "old.toml", "--out", "m.zip", "--jobs", 1) == 0
+
+    pd.DataFrame({"account": keys, "branch": "north"}).to_csv("accounts.csv", index=False)
+    (tmp_path / "new.toml").write_text(DATABASE)
+    assert run("predict", "m.zip", "new.toml", "--out", "s.csv") == 0
+    found = pd.read_csv("s.csv", dtype=str)
+    assert (found["id"].tolist(), found["prediction"].tolist()) == (keys, fraud)
+
+    assert run("predict", "m.zip", "new.toml", "--out", "payments.csv") == 1
+    assert "is an input" in capsys.readouterr().err
+    assert run("fit", "new.toml", "--out", "m.zip") == 1
+    assert "no target" in capsys.readouterr().err
+
+
 def test_ctrl_c(capsys):
     def interrupted():
         raise KeyboardInterrupt
