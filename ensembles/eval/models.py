@@ -20,13 +20,13 @@ _SINGLE: dict[str, tuple[str, dict[str, Any]]] = {
     "ga-rgdt": ("trees:GARGDTClassifier", {}),
     "eat": ("ensembles:EATClassifier", {}),
     "leat": ("ensembles:LEATClassifier", {}),
-    "logical": ("trees:LogicalTreeClassifier", {}),
+    "logical": ("trees.logic:LogicalTreeClassifier", {}),
     "beat": ("ensembles:BEATClassifier", {}),
     "ubeat": ("ensembles:UBEATClassifier", {}),
 }
 # A name's ensemble, its member, its sampler, and whether α varies among the members.
 _ALPHA_TREE = "trees:AlphaTreeClassifier"
-_LOGICAL_TREE = "trees:LogicalTreeClassifier.for_ensemble"
+_LOGICAL_TREE = "trees.logic:LogicalTreeClassifier.for_ensemble"
 _BAGGED: dict[str, tuple[str, str, str | None, bool]] = {
     "bagging": ("beat", _ALPHA_TREE, None, False),
     "underbagging": ("ubeat", _ALPHA_TREE, None, False),

@@ -15,6 +15,7 @@ import ensembles.eval
 from ensembles.datasets import Dataset
 from ensembles.eval import keys
 from tests.ensembles.eval.samples import (
+from trees.logic import Examples
     LDA,
     NB,
     FailsWithFirstRow,
@@ -184,3 +185,26 @@ def test_missing_dask_gives_an_install_hint(monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
     with pytest.raises(ValueError, match=r'pip install ".\[dask\]"'):
         compare(*table(), models=NB, scheduler="tcp://127.0.0.1:0")
+
+
+def accounts():
+    random = np.random.default_rng(0)
+    payments = pd.DataFrame({"account": random.integers(60, size=240), "sum": random.random(240)})
+    y = np.isin(np.arange(60), payments.loc[payments["sum"] > 0.9, "account"])
+    examples = Examples.from_frames(
+        {"accounts": pd.DataFrame({"id": range(60), "fraud": y}), "payments": payments},
+        examples="accounts",
+        target="fraud",
+        keys={"accounts": "id"},
+        links={"payments": {"account": "accounts"}},
+    )
+    return examples, y
+
+
+def test_relational_data_gets_the_models_that_take_it():
+    result = compare(*accounts(), cv=2)
+    assert result.summary.index.tolist() == ["logical"]
+    assert result.summary["auroc"].item() > 0.85
+    assert keys.data_key(accounts()[0]) == keys.data_key(accounts()[0])
+    with pytest.raises(ValueError, match="relational, and c45 takes single tables only"):
+        compare(*accounts(), models="c45")
