@@ -15,7 +15,6 @@ import ensembles.eval
 from ensembles.datasets import Dataset
 from ensembles.eval import keys
 from tests.ensembles.eval.samples import (
-from trees.logic import Examples
     LDA,
     NB,
     FailsWithFirstRow,
@@ -24,6 +23,7 @@ from trees.logic import Examples
     table,
     write_table,
 )
+from trees.logic import Examples
 
 compare = partial(ensembles.eval.compare, n_jobs=0)
 
