@@ -187,7 +187,7 @@ class LogicalTreeClassifier(ClassifierMixin, BaseEstimator):
         return printing.rules_text(self.tree_, self.classes_, only)
 
     def to_prolog(self, X: Any = None) -> str:
-        """Return a program that defines ``predicted(Example, Class)``; with ``X``, its facts too."""
+        """Return a program for ``predicted(Example, Class)``; given ``X``, with its facts."""
         check_is_fitted(self)
         program = prolog.program(self.tree_, self.main_table_, self.classes_)
         return program if X is None else f"{program}\n{self._examples(X).to_prolog()}"

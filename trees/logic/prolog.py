@@ -177,7 +177,8 @@ def _table_facts(store: Database) -> Iterator[str]:
         for column, (kind, levels, values) in table.columns.items():
             start = f"cell({constant(name)}, {constant(column)}"
             for row, value in _known(values):
-                yield f"{start}, {row}, {constant(levels[int(value)] if kind == 'text' else value)})."
+                cell = levels[int(value)] if kind == "text" else value
+                yield f"{start}, {row}, {constant(cell)})."
     for (child, column), key in store.links.items():
         start = f"link({constant(child)}, {constant(column)}"
         yield from (f"{start}, {r}, {p})." for r, p in enumerate(key.parents.tolist()) if p >= 0)
