@@ -69,6 +69,8 @@ def to_literal(term: Any, argument: Callable[[Any], Argument]) -> Literal:
         if not isinstance(inner, Atom):
             raise Unsupported("negation (\\+) of anything but one predicate is not supported")
         return Absent(inner.name, inner.args)
+    if name == "#":
+        raise Unsupported("the constant generator #(...) is not supported; use # or #[...]")
     if name in ("is", "->", "!", ",", ";", ":", "findall", "aggregate", "setof", "bagof"):
         raise Unsupported(f"{name}/{len(args)} is not supported here")
     if _SYNONYMS.get(name, name) in COMPARISONS and len(args) == 2:

@@ -58,6 +58,7 @@ class LogicalTreeClassifier(ClassifierMixin, BaseEstimator):
 
     tree_: Tree
     classes_: np.ndarray
+    pos_label_: Any  # the rarest class, the last on ties
     schema_: Schema
     main_table_: str | None
 
@@ -117,9 +118,11 @@ class LogicalTreeClassifier(ClassifierMixin, BaseEstimator):
                 trials.append(pruning.Trial(trial, leaves, training.labels[held], weights[held]))
             tree = pruning.prune_by_auroc(tree, trials)
         self.tree_, self.classes_, self.main_table_ = tree, training.classes, _main_table(examples)
-        vars(self).pop("schema_", None)
+        self.pos_label_ = training.classes[-1 - np.argmin(training.class_weights[::-1])]
         if not relational:
             self.schema_ = training.schema
+        elif hasattr(self, "schema_"):
+            del self.schema_
         return self
 
     def _grow(
@@ -235,6 +238,7 @@ class LogicalTreeClassifier(ClassifierMixin, BaseEstimator):
         check_is_fitted(self)
         return storage.dump_tree(self.tree_) | {
             "classes": state.dump_labels(self.classes_),
+            "positive": self.classes_.tolist().index(self.pos_label_),
             "main_table": self.main_table_,
             "schema": self.schema_.to_state() if hasattr(self, "schema_") else None,
         }
@@ -243,6 +247,7 @@ class LogicalTreeClassifier(ClassifierMixin, BaseEstimator):
         try:
             classes, main = state.restore_labels(stored["classes"]), stored["main_table"]
             state.require(main is None or isinstance(main, str), "its table has no name")
+            self.pos_label_ = classes[int(stored["positive"])]
             tree = storage.restore_tree(stored, len(classes), main)
             if stored["schema"] is not None:
                 state.require(main == ROW, "its columns belong to no table")

@@ -35,7 +35,7 @@ class Block:
         values = np.array([f.values for f in features], dtype=np.float64)
         values = values.reshape(len(features), len(examples))
         values[~np.isfinite(values)] = np.inf
-        varied = np.flatnonzero((values != values[:, :1]).any(axis=1))
+        varied = np.flatnonzero((values != values[:, :1]).any(axis=1)).tolist()
         self.examples, self.values = examples, values[varied]
         self.sides = [features[i].sides for i in varied]
         self.tests = [features[i].test for i in varied]
@@ -63,10 +63,21 @@ class Family:
 class Bias(Protocol):
     """A language of tests, with the settings that go with it unless the user gives others."""
 
-    head: str
-    criterion: str
-    min_leaf_weight: float
-    root_type: Any
+    @property
+    def head(self) -> str:
+        """What the examples are."""
+
+    @property
+    def criterion(self) -> str:
+        """Either "gain" or "gain_ratio"."""
+
+    @property
+    def min_leaf_weight(self) -> float:
+        """The least weight of a branch."""
+
+    @property
+    def root_type(self) -> Any:
+        """The type of the example's variable."""
 
     def families(self, context: Context) -> list[Family]:
         """Return the candidates below a path."""

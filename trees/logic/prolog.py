@@ -23,7 +23,7 @@ from trees.logic.literals import (
 from trees.logic.stores import Database, FactBase
 from trees.logic.tree import Tree
 
-_TABLE_SUPPORT = """\
+TABLE_SUPPORT = """\
 :- dynamic cell/4, link/4, row_time/3.
 
 visible(Main, Example, Table, Row) :-
@@ -64,9 +64,13 @@ def constant(value: Any) -> str:
     return "'" + re.sub(r"[^ -&(-\[\]-~]", lambda c: f"\\x{ord(c[0]):x}\\", str(value)) + "'"
 
 
-def term(name: str, args: Sequence[Argument], prefix: str = "") -> str:
+def term(name: str, args: Sequence[Argument]) -> str:
     """Return a term of a knowledge base."""
-    return _symbol(name) + (f"({', '.join(argument(a, prefix) for a in args)})" if args else "")
+    return _call(name, [argument(arg) for arg in args])
+
+
+def _call(name: str, args: list[str]) -> str:
+    return _symbol(name) + (f"({', '.join(args)})" if args else "")
 
 
 def argument(arg: Argument, prefix: str = "") -> str:
@@ -85,7 +89,7 @@ def program(tree: Tree, main: str | None, classes: np.ndarray) -> str:
 
     ``main`` is the examples' table, or None for a knowledge base.
     """
-    lines = [_PREAMBLE, _declarations(tree) if main is None else _TABLE_SUPPORT]
+    lines = [_PREAMBLE, _declarations(tree) if main is None else TABLE_SUPPORT]
     labels = classes.tolist()
     for leaf in tree.leaves():
         passed = tuple(literal for test, held in tree.steps(leaf) if held for literal in test)
@@ -129,12 +133,24 @@ class _Clause:
         if isinstance(literal, Aggregate):
             return self._aggregate(literal)
         if isinstance(literal, Atom | Absent):
-            return "\\+ " * isinstance(literal, Absent) + term(literal.name, literal.args)
+            return self._atom(literal)
         left, right = (
             f"({argument(a)})" if isinstance(a, str) else argument(a) for a in literal.args
         )
+        for this, that in ((left, literal.args[1]), (right, literal.args[0])):
+            if literal.op not in ORDERINGS and (both := _spellings(that)):
+                return "\\+ " * (literal.op != "=") + f"member({this}, {both})"
         guards = f"number({left}), number({right}), " if literal.op in ORDERINGS else ""
         return f"{guards}{left} {literal.op} {right}"
+
+    def _atom(self, atom: Atom | Absent) -> str:
+        goals, args = [], [argument(arg) for arg in atom.args]
+        for i, arg in enumerate(atom.args):
+            if both := _spellings(arg):
+                args[i] = f"Value{next(self.serial)}"
+                goals.append(f"member({args[i]}, {both})")
+        goal = ", ".join([*goals, _call(atom.name, args)])
+        return f"\\+ ({goal})" if isinstance(atom, Absent) else goal
 
     def _link(self, link: Link, prefix: str) -> str:
         old, new = argument(link.old, prefix), argument(link.new, prefix)
@@ -152,6 +168,11 @@ class _Clause:
             goals.append(_cell(test, row, value))
         found = f"summary({test.function}, {row}-{value}, ({', '.join(goals)}), Result{n})"
         return f"{found}, Result{n} {test.op} {constant(test.value)}"
+
+
+def _spellings(arg: Argument) -> str:
+    """Return ``[1, 1.0]`` for a whole number: to us they are one constant, but to Prolog two."""
+    return f"[{plain(arg)}, {constant(arg)}]" if isinstance(plain(arg), int) else ""
 
 
 def _cell(test: Attribute | Aggregate, row: str, value: str) -> str:

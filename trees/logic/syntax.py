@@ -17,7 +17,8 @@ LIST = "[]"
 _GRAMMAR = r"""
 start: clause*
 clause: rule END
-?rule: either | either NECK either -> infix | NECK either -> prefix
+?rule: either | either NECK either -> infix | NECK goal -> prefix
+?goal: either | DECLARATION either -> prefix
 ?either: implies | implies (";" implies)+ -> disjunction
 ?implies: both | both ARROW both -> infix
 ?both: counted | counted ("," counted)+ -> conjunction
@@ -34,6 +35,7 @@ clause: rule END
 
 END: /\.(?=\s|%|$)/
 NECK.2: ":-"
+DECLARATION.3: /(dynamic|discontiguous|multifile)(?=\s)/
 ARROW.2: "->"
 COLON: ":"
 BAR: "|"
