@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from trees.logic import background as rules
 from trees.logic.ace_settings import AceSettings
@@ -197,9 +196,8 @@ def _labelled(
             key, both = show(store.constants[code]), sorted(classes, key=str)
             raise ValueError(f"{path}: example {key} has several classes, {both}.")
     labels = [next(iter(classes - {"?"}), None) for classes in found.values()]
-    known = any(label is not None for label in labels)
-    y = pd.Series(labels, dtype=object).infer_objects().to_numpy(copy=True) if known else None
-    return np.array(list(found), dtype=np.int32), y
+    y = np.array(labels, dtype=None if set(map(type, labels)) == {int} else object)
+    return np.array(list(found), dtype=np.int32), None if set(labels) == {None} else y
 
 
 def _key_type(settings: AceSettings) -> str | None:

@@ -19,6 +19,7 @@ from trees.logic.tree import Tree
 
 MAX_ROOTS = 16
 MIN_GAIN = 1e-9
+LARGE_NODE = 1000
 
 
 class Settings(NamedTuple):
@@ -148,7 +149,10 @@ class Grower:
     def _scores(self, cuts: np.ndarray, weight: float) -> np.ndarray:
         gains = cuts[:, sweep.GAIN]
         if self.settings.charge_cuts:
-            gains = gains - np.log(np.maximum(cuts[:, sweep.N_CUTS], 1)) / weight
+            # Without the floor, a large node of pure noise is split again and again, only to be
+            # pruned, and the time grows faster than the data.
+            least = len(cuts) if weight >= LARGE_NODE else 1
+            gains = gains - np.log(np.maximum(cuts[:, sweep.N_CUTS], least)) / weight
         gains = np.where(gains > MIN_GAIN, gains, 0.0)
         if self.settings.criterion == "gain_ratio":
             gains /= np.maximum(cuts[:, sweep.SPREAD], MIN_GAIN)
