@@ -93,8 +93,9 @@ def test_the_options_reach_the_model(trained):
     assert (model.false_alarm_rate, model.pos_label_, model.random_state) == (0.05, "no", 3)
 
 
-def test_a_single_tree_reports_the_risk_of_the_named_class(claims, trained):
-    run("fit", trained / "claims.csv", "--out", "m.zip", "--model", "c45", "--positive", "no")
+@pytest.mark.parametrize("name", ["c45", "logical"])
+def test_a_single_tree_reports_the_risk_of_the_named_class(claims, trained, name):
+    run("fit", trained / "claims.csv", "--out", "m.zip", "--model", name, "--positive", "no")
     assert run("predict", "m.zip", trained / "claims.csv", "--out", "s.csv") == 0
     np.testing.assert_array_equal(
         scores("s.csv")["risk"], load("m.zip").predict_proba(claims)[:, 0]
