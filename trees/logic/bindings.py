@@ -71,6 +71,13 @@ class Bindings:
             return kept
         return kept.take(np.unique(keys, return_index=True)[1])
 
+    def matching(self, other: Bindings, var: Var) -> Bindings:
+        """Return the solutions that agree with one of ``other``'s on the example and ``var``."""
+        mine, theirs = (b.example.astype(np.int64) << 32 | b.columns[var] for b in (self, other))
+        theirs.sort(kind="stable")  # nearly in order already
+        found = np.append(theirs, -1)[np.searchsorted(theirs, mine)] == mine
+        return self if found.all() else self.take(found)
+
     def times(self, other: Bindings) -> Bindings:
         """Pair each solution with each of the same example's solutions in ``other``."""
         first = np.searchsorted(other.example, self.example)
@@ -84,6 +91,30 @@ def solve(store: Any, bindings: Bindings, literals: Sequence[Literal]) -> Bindin
     for literal in literals:
         bindings = _STEPS[type(literal)](store, bindings, literal)
     return bindings
+
+
+def solve_linked(
+    store: Database, tables: dict[Var, Bindings], literals: Sequence[Literal]
+) -> dict[Var, Bindings]:
+    """Solve a conjunction on linked tables without ever multiplying its branches.
+
+    Each variable hangs on one earlier variable, so they form a tree, and each gets a table of its
+    rows beside that parent's. After a pass up the tree and one down (Yannakakis's algorithm), a
+    row remains just if it is part of a whole solution. ``tables`` starts with the example's.
+    """
+    tables = dict(tables)
+    for literal in literals:
+        if isinstance(literal, Link):
+            tables[literal.new] = _link(store, tables[literal.old].project([literal.old]), literal)
+        else:
+            var = literal.row if isinstance(literal, Attribute) else EXAMPLE
+            tables[var] = solve(store, tables[var], [literal])
+    edges = [(list(table.columns)[-2], var) for var, table in tables.items() if var != EXAMPLE]
+    for parent, child in reversed(edges):
+        tables[parent] = tables[parent].matching(tables[child], parent)
+    for parent, child in edges:
+        tables[child] = tables[child].matching(tables[parent], parent)
+    return tables
 
 
 def run_starts(rising: np.ndarray) -> np.ndarray:
@@ -162,7 +193,7 @@ def _attribute(store: Database, bindings: Bindings, test: Attribute) -> Bindings
 def aggregated_rows(store: Database, keys: np.ndarray, test: Aggregate) -> Bindings:
     """Return the rows that an aggregate summarises, for the examples with these keys."""
     start = Bindings.start(keys, np.arange(len(keys)))
-    return solve(store, start, test.goal).project([test.row])
+    return solve_linked(store, {EXAMPLE: start}, test.goal)[test.row].project([test.row])
 
 
 def _aggregate(store: Database, bindings: Bindings, test: Aggregate) -> Bindings:

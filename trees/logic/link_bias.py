@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from trees.logic import families
-from trees.logic.bindings import solve, summarise
+from trees.logic.bindings import Bindings, solve, summarise
 from trees.logic.families import Block, Context, Family, Feature, holds
 from trees.logic.literals import Aggregate, Attribute, Conjunction, Link, Var
 from trees.logic.stores import Database
@@ -49,7 +49,7 @@ class LinkBias:
                     family
                     for chain, types in self._chains(store, var, context.types[var])
                     for family in _Reach(
-                        store, part.literals, part.bindings, part.examples, chain, types
+                        store, part.literals, part.tables[var], part.examples, chain, types
                     ).families()
                 ]
             found += part.memo[var]
@@ -88,7 +88,7 @@ class _Reach:
         self,
         store: Database,
         earlier: Conjunction,
-        bindings: Any,
+        bindings: Bindings,
         examples: np.ndarray,
         chain: Conjunction,
         types: dict[Var, RowType],

@@ -12,16 +12,21 @@ from typing import Any
 
 import numpy as np
 
-from trees.logic.bindings import Bindings, run_starts, solve
+from trees.logic.bindings import Bindings, run_starts, solve, solve_linked
 from trees.logic.literals import EXAMPLE, Conjunction, Var, variables
+from trees.logic.stores import Database
 
 
 @dataclass(eq=False)
 class Part:
-    """Connected literals and their solutions. ``memo`` keeps what the search derived from them."""
+    """Connected literals and their solutions. ``memo`` keeps what the search derived from them.
+
+    ``tables`` holds each variable's values: for Prolog facts in one table that all share, and for
+    linked tables as ``solve_linked`` leaves them.
+    """
 
     literals: Conjunction
-    bindings: Bindings
+    tables: dict[Var, Bindings]
     examples: np.ndarray
     memo: dict[Any, Any] = field(default_factory=dict)
 
@@ -38,15 +43,16 @@ class Path:
     def start(cls, store: Any, keys: np.ndarray) -> Path:
         """Return the empty path, for the examples with these keys."""
         examples = np.arange(len(keys), dtype=np.int32)
-        return cls(store, keys, {EXAMPLE: Part((), Bindings.start(keys, examples), examples)})
+        root = Part((), {EXAMPLE: Bindings.start(keys, examples)}, examples)
+        return cls(store, keys, {EXAMPLE: root})
 
     def touched(self, used: list[Var]) -> list[Part]:
         """Return the parts that bind these variables, leaving out the example's own."""
         return list(dict.fromkeys(self.parts[v] for v in used if v != EXAMPLE and v in self.parts))
 
     def product(self, used: list[Var], examples: np.ndarray, *, narrow: bool) -> Bindings:
-        """Return the solutions of the parts that bind ``used``; if ``narrow``, for those only."""
-        tables = [part.bindings.of(examples) for part in self.touched(used)]
+        """Multiply the parts of Prolog facts that bind ``used``; if ``narrow``, keep just those."""
+        tables = [next(iter(part.tables.values())).of(examples) for part in self.touched(used)]
         if not tables:
             return Bindings.start(self.keys, examples)
         return reduce(Bindings.times, [t.project(used) for t in tables] if narrow else tables)
@@ -54,11 +60,29 @@ class Path:
     def extend(self, test: Conjunction, examples: np.ndarray) -> tuple[np.ndarray, Path]:
         """Return those of ``examples`` for which path and test have a solution, and their path."""
         used = variables(test)
-        solutions = solve(self.store, self.product(used, examples, narrow=False), test)
-        passed = solutions.example[run_starts(solutions.example)]
-        if len(solutions.columns) == 1:
+        touched = self.touched(used)
+        if isinstance(self.store, Database):
+            tables = {EXAMPLE: Bindings.start(self.keys, examples)}
+            tables |= {v: t.of(examples) for part in touched for v, t in part.tables.items()}
+            tables = solve_linked(self.store, tables, test)
+        else:
+            solutions = solve(self.store, self.product(used, examples, narrow=False), test)
+            tables = dict.fromkeys(solutions.columns, solutions)
+        owners = tables.pop(EXAMPLE).example
+        passed = owners[run_starts(owners)]
+        if not tables:
             return passed, self
-        earlier = tuple(literal for part in self.touched(used) for literal in part.literals)
-        merged = Part(earlier + test, solutions, passed)
-        bound = {var: merged for var in solutions.columns if var != EXAMPLE}
-        return passed, Path(self.store, self.keys, self.parts | bound)
+        earlier = tuple(literal for part in touched for literal in part.literals)
+        merged = dict.fromkeys(tables, Part(earlier + test, tables, passed))
+        return passed, Path(self.store, self.keys, self.parts | merged)
+
+    def first_solution(self) -> dict[Var, int]:
+        """Return a code for each variable, such that the whole path holds."""
+        solution: dict[Var, int] = {}
+        for var, part in self.parts.items():
+            columns = part.tables[var].columns
+            agree = np.ones(len(columns[var]), dtype=bool)
+            for earlier in columns.keys() & solution.keys():
+                agree &= columns[earlier] == solution[earlier]
+            solution[var] = int(columns[var][agree][0])
+        return solution

@@ -22,6 +22,7 @@ from trees.logic.literals import (
 )
 from trees.logic.paths import Path
 from trees.logic.prolog import name_of
+from trees.logic.stores import FactBase
 from trees.logic.tree import Tree
 from trees.schema import Schema
 
@@ -133,9 +134,8 @@ def justify(tree: Tree, leaf: int, example: Examples, classes: np.ndarray) -> Ju
     path, passed = Path.start(store, example.codes), [test for test, held in steps if held]
     for test in passed:
         path = path.extend(test, np.zeros(1, dtype=np.int32))[1]
-    solution = {var: int(part.bindings.columns[var][0]) for var, part in path.parts.items()}
     literals = tuple(literal for test in passed for literal in test)
-    witnesses, facts = _witnesses(store, example.codes, literals, solution)
+    witnesses, facts = _witnesses(store, example.codes, literals, path.first_solution())
     c = tree.verdicts[leaf]
     label, probability = classes.tolist()[c], float(tree.probabilities[leaf, c])
     rule = " and ".join(_conditions(steps))
@@ -145,7 +145,7 @@ def justify(tree: Tree, leaf: int, example: Examples, classes: np.ndarray) -> Ju
 def _witnesses(
     store: Any, keys: np.ndarray, literals: Conjunction, solution: dict[Any, int]
 ) -> tuple[dict[str, Any], tuple[str, ...]]:
-    if hasattr(store, "constants"):
+    if isinstance(store, FactBase):
         values = {var: store.constants[code] for var, code in solution.items()}
         ground = substitute([each for each in literals if isinstance(each, Atom)], values)
         return {name_of(v): prolog.plain(x) for v, x in values.items()}, tuple(

@@ -5,8 +5,11 @@ import pandas as pd
 import pytest
 from sklearn.model_selection import cross_val_score
 
-from tests.trees.logic.helpers import bank, link
+from tests.trees.logic.helpers import bank, link, random_database
 from trees.logic import Examples, JoinTooLargeError, LogicalTreeClassifier, bindings
+from trees.logic.literals import Link, Var
+from trees.logic.paths import Path
+from trees.logic.prolog import name_of
 
 
 def fit(accounts, payments, **options):
@@ -137,3 +140,33 @@ def test_large_joins_are_bounded(monkeypatch):
         assert not fit(accounts, payments).tree_.inner
     with pytest.raises(JoinTooLargeError, match="the limit"):
         model.predict(link(accounts, payments.assign(account=0)))
+
+
+def test_rows_of_one_parent_are_not_multiplied():
+    """Six tests on 1,000 payments of one account have 10¹⁸ solutions together."""
+    tables = {
+        "loans": pd.DataFrame({"account": [0, 1]}),
+        "accounts": pd.DataFrame({"account": [0, 1]}),
+        "payments": pd.DataFrame({"account": [0] * 1000}),
+    }
+    links = {name: {"account": "accounts"} for name in ("loans", "payments")}
+    keys = {"accounts": "account"}
+    X = Examples.from_frames(tables, examples="loans", target=None, keys=keys, links=links)
+    test = [Link("loans", "account", "accounts", False, False, Var(0), Var(1))]
+    test += [
+        Link("payments", "account", "payments", True, False, Var(1), Var(i)) for i in range(2, 8)
+    ]
+    passed, path = Path.start(X.store, X.codes).extend(tuple(test), np.arange(2))
+    assert passed.tolist() == [0]
+    assert len(path.first_solution()) == 8
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_witnesses_satisfy_the_whole_path(seed):
+    X, y = random_database(seed)
+    model = LogicalTreeClassifier.for_ensemble(random_state=0).fit(X, y)
+    for i, (leaf, reason) in enumerate(zip(model.apply(X), model.justify(X), strict=True)):
+        literals = [each for test, held in model.tree_.steps(leaf) if held for each in test]
+        every = bindings.solve(X.store, bindings.Bindings.start(X.codes, np.array([i])), literals)
+        witness = tuple(reason.witnesses[name_of(var)][1] for var in every.columns)
+        assert witness in set(zip(*every.columns.values(), strict=True))
