@@ -26,7 +26,7 @@ PAYMENT = Var(1)
 PATHS: dict[str, Conjunction] = {
     "at the root": (),
     "below “has an online payment”": (
-        Link("payments", "account_id", "payments", True, False, EXAMPLE, PAYMENT),
+        Link("payments", "account_id", "accounts", True, False, EXAMPLE, PAYMENT),
         Attribute("payments", "channel", "text", PAYMENT, "=", "online"),
     ),
 }

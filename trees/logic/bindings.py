@@ -22,7 +22,7 @@ from trees.logic.literals import (
 )
 from trees.logic.stores import Database, FactBase, Index
 
-# Solutions × (variables + 6 for the work space), of 4 bytes each. A join stays under 1 GB.
+# Solutions × (variables + 6 for the work space), of 4 bytes each. A join takes at most about 1 GB.
 MAX_JOIN_CELLS = 100_000_000
 _ORDER = {"<": np.less, "=<": np.less_equal, ">": np.greater, ">=": np.greater_equal}
 
@@ -162,8 +162,10 @@ def _matches(index: Index, keys: np.ndarray, width: int) -> tuple[np.ndarray, np
 
 def _link(store: Database, bindings: Bindings, link: Link) -> Bindings:
     key = store.links.get((link.child, link.column))
-    if key is None or link.table != (link.child if link.down else key.parent):
-        raise ValueError(f"The model needs the link {link.child}.{link.column}, which is absent.")
+    if key is None or key.parent != link.parent:
+        raise ValueError(
+            f"The model needs a link from {link.child}.{link.column} to {link.parent}."
+        )
     old, time = bindings.columns[link.old], store.table(link.table).time
     if link.down:
         left, rows = _matches(key.children, old, len(bindings.columns) + 1)

@@ -78,7 +78,7 @@ def _steps(store: Database, old: Var, kind: RowType, new: Var) -> Iterator[tuple
             ways.append((False, RowType(key.parent)))
         for down, reached in ways:
             timed = store.tables[reached.table].time is not None
-            yield Link(child, column, reached.table, down, timed, old, new), reached
+            yield Link(child, column, key.parent, down, timed, old, new), reached
 
 
 class _Reach:

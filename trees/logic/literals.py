@@ -29,7 +29,7 @@ Argument = Var | Constant
 
 @dataclass(frozen=True)
 class Link:
-    """Row ``new`` of ``table`` is joined to row ``old`` by the foreign key ``child.column``.
+    """Row ``new`` is joined to row ``old`` by ``child.column``, a foreign key to ``parent``.
 
     ``down`` leads from a parent to its children. A ``timed`` link hides rows that are later than
     the example.
@@ -37,11 +37,16 @@ class Link:
 
     child: str
     column: str
-    table: str
+    parent: str
     down: bool
     timed: bool
     old: Var
     new: Var
+
+    @property
+    def table(self) -> str:
+        """The table of ``new``."""
+        return self.child if self.down else self.parent
 
 
 @dataclass(frozen=True)

@@ -90,7 +90,7 @@ def _checked_scope(test: Conjunction, outer: dict[Var, Any]) -> dict[Var, Any]:
     for each in test:
         if isinstance(each, Link):
             require(each.old in scope and each.new not in scope, _MISFIT)
-            require(each.child == (each.table if each.down else scope[each.old]), _MISFIT)
+            require(scope[each.old] == (each.parent if each.down else each.child), _MISFIT)
             scope[each.new] = each.table
         elif isinstance(each, Attribute):
             require(scope.get(each.row) == each.table and each.kind in KINDS, _MISFIT)

@@ -154,7 +154,7 @@ def test_rows_of_one_parent_are_not_multiplied():
     X = Examples.from_frames(tables, examples="loans", target=None, keys=keys, links=links)
     test = [Link("loans", "account", "accounts", False, False, Var(0), Var(1))]
     test += [
-        Link("payments", "account", "payments", True, False, Var(1), Var(i)) for i in range(2, 8)
+        Link("payments", "account", "accounts", True, False, Var(1), Var(i)) for i in range(2, 8)
     ]
     passed, path = Path.start(X.store, X.codes).extend(tuple(test), np.arange(2))
     assert passed.tolist() == [0]
@@ -170,3 +170,16 @@ def test_witnesses_satisfy_the_whole_path(seed):
         every = bindings.solve(X.store, bindings.Bindings.start(X.codes, np.array([i])), literals)
         witness = tuple(reason.witnesses[name_of(var)][1] for var in every.columns)
         assert witness in set(zip(*every.columns.values(), strict=True))
+
+
+def test_a_link_to_another_table_than_in_training_is_refused():
+    accounts, payments = bank()
+    X = Examples.from_frames(
+        {"accounts": accounts, "payments": payments, "owners": accounts[:3]},
+        examples="accounts",
+        target=None,
+        keys={"owners": "account"},
+        links={name: {"account": "owners"} for name in ("accounts", "payments")},
+    )
+    with pytest.raises(ValueError, match=r"link from payments\.account to accounts"):
+        fit(accounts, payments).predict(X)

@@ -1,0 +1,173 @@
+"""Logical trees on Mutagenesis, Financial and ACE's examples: python -m reports.relational.make"""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.metrics import accuracy_score, roc_auc_score
+from sklearn.model_selection import RepeatedStratifiedKFold
+
+from ensembles import BEATClassifier, UBEATClassifier
+from trees import logic
+from trees.logic import Examples, LogicalTreeClassifier
+
+HERE = Path(__file__).parent
+MODELS = {
+    "logical": LogicalTreeClassifier(),
+    "beat-logical": BEATClassifier(LogicalTreeClassifier.for_ensemble(), random_state=0),
+    "ubeat-logical": UBEATClassifier(LogicalTreeClassifier.for_ensemble(), random_state=0),
+}
+ACE_SETS = {
+    "machines, models": "mach/examples/mach.kb",
+    "machines, keys": "mach/keys/mach.kb",
+    "Bongard, models": "bongard/examples/bongard.kb",
+    "Bongard, keys": "bongard/keys/bongard.kb",
+    "Mutagenesis-230": "muta/muta.kb",
+}
+
+
+def mutagenesis(folder: Path, drop: tuple[str, ...] = ()) -> tuple[Examples, np.ndarray]:
+    """Return the 188 molecules. Atom and bond types are codes, not quantities."""
+    tables = {
+        name: pd.read_csv(
+            folder / f"{name}.csv", skiprows=[1, 2], dtype={"atype": str, "btype": str}
+        )
+        for name in ("molecule", "atom", "bond")
+    }
+    tables["molecule"] = tables["molecule"].drop(columns=list(drop))
+    examples = Examples.from_frames(
+        tables,
+        examples="molecule",
+        target="mutagenic",
+        keys={"molecule": "molecule_id", "atom": "atom_id"},
+        links={
+            "atom": {"molecule_id": "molecule"},
+            "bond": {"atom1_id": "atom", "atom2_id": "atom"},
+        },
+    )
+    return examples, (tables["molecule"]["mutagenic"] == "yes").to_numpy()
+
+
+def financial(folder: Path, *, linked: bool = True) -> tuple[Examples, np.ndarray]:
+    """Return the loans that have transactions.
+
+    Standing orders are left out: they have no date, and include the repayments of the loan itself.
+    """
+    names = ("loan", "account", "district", "disp", "client", "card")
+    tables = {name: pd.read_csv(folder / f"{name}.asc", sep=";", na_values="?") for name in names}
+    trans = pd.read_csv(folder / "trans_partial.csv", sep=";")
+    tables["trans"] = trans.drop(columns="account")  # the other party's account number
+    loans = tables["loan"] = tables["loan"][tables["loan"]["account_id"].isin(trans["account_id"])]
+    times = {"loan": "date", "account": "date", "trans": "date", "card": "issued"}
+    for name, column in times.items():
+        days = pd.to_datetime(tables[name][column].astype(str).str[:6], format="%y%m%d")
+        tables[name] = tables[name].assign(**{column: days})
+    bad = loans["status"].isin(["B", "D"]).to_numpy()
+    if not linked:
+        return Examples.from_frames({"loan": tables["loan"]}, examples="loan", target="status"), bad
+    examples = Examples.from_frames(
+        tables,
+        examples="loan",
+        target="status",
+        keys={"account": "account_id", "district": "A1", "disp": "disp_id", "client": "client_id"},
+        links={
+            "loan": {"account_id": "account"},
+            "trans": {"account_id": "account"},
+            "account": {"district_id": "district"},
+            "disp": {"account_id": "account", "client_id": "client"},
+            "card": {"disp_id": "disp"},
+        },
+        times=times,
+    )
+    return examples, bad
+
+
+def fold_scores(model: Any, X: Examples, y: np.ndarray, n_folds: int, n_repeats: int) -> Any:
+    """Return a row for each fold."""
+    folds = RepeatedStratifiedKFold(n_splits=n_folds, n_repeats=n_repeats, random_state=0)
+    rows = []
+    for i, (train, test) in enumerate(folds.split(y, y)):
+        model.fit(X[train], y[train])
+        accuracy = accuracy_score(y[test], model.predict(X[test]))
+        auroc = roc_auc_score(y[test], model.predict_proba(X[test])[:, 1])
+        rows.append((*divmod(i, n_folds), accuracy, auroc))
+    return pd.DataFrame(rows, columns=["repeat", "fold", "accuracy", "auroc"])
+
+
+def ace_rows(folder: Path) -> list[str]:
+    """Return the training accuracy on each of ACE's examples, under its own settings."""
+    rows = []
+    for name, file in ACE_SETS.items():
+        X, y = logic.read_ace(folder / file)
+        model = LogicalTreeClassifier().fit(X, y)
+        right, n_tests = int((model.predict(X) == y).sum()), len(model.tree_.inner)
+        rows.append(f"| {name} | {right}/{len(y)} | {n_tests} |")
+    return rows
+
+
+def main() -> None:
+    """Write scores.csv and README.md beside this script."""
+    data = Path(os.environ["ROOTGUIDED_DATA"], "relational")
+    molecules, loans = data / "mutagenesis", data / "financial"
+    tasks = {
+        "Mutagenesis-188": (*mutagenesis(molecules), 10, 1),
+        "Mutagenesis-188 without ind1 and inda": (*mutagenesis(molecules, ("ind1", "inda")), 10, 1),
+        "Financial": (*financial(loans), 2, 5),
+        "Financial, loan table alone": (*financial(loans, linked=False), 2, 5),
+    }
+    found = {
+        (name, model): fold_scores(MODELS[model], *task)
+        for name, task in tasks.items()
+        for model in MODELS
+    }
+    rows = [
+        f"| {name} | {model} | {each['accuracy'].mean():.3f} ± {each['accuracy'].std():.3f} "
+        f"| {each['auroc'].mean():.3f} ± {each['auroc'].std():.3f} |"
+        for (name, model), each in found.items()
+    ]
+    scores = pd.concat(found, names=["dataset", "model", None]).droplevel(-1)
+    scores.round(6).to_csv(HERE / "scores.csv")
+    text = REPORT.format(scores="\n".join(rows), ace="\n".join(ace_rows(data / "ace")))
+    (HERE / "README.md").write_text(text, encoding="utf-8")
+
+
+REPORT = """\
+# Logical trees on relational data
+
+Made by `ROOTGUIDED_DATA=FOLDER python -m reports.relational.make`, which reads `FOLDER/relational`.
+[scores.csv](scores.csv) has every fold.
+
+The models get the tables, their keys and their dates, and no hand-built feature. All use their
+defaults, the same for both sets. **Those defaults were developed on these two sets**, so the
+figures are not an independent test: six settings of the members were compared on these same folds,
+and the first was kept. Mutagenesis is scored by stratified 10-fold cross-validation,
+Financial by 5x2, both with seed 0. Each cell is the mean ± the standard deviation over folds.
+
+| data | model | accuracy | AUROC |
+| --- | --- | --- | --- |
+{scores}
+
+- `logical` is one pruned tree; the others are ensembles of 100. `ubeat-logical` makes the
+  class-balanced decision, which gives up accuracy on imbalanced data.
+- Mutagenesis (Debnath and colleagues; Srinivasan and colleagues) has 188 molecules with their atoms
+  and bonds. `ind1` and `inda` are indicators that chemists made for this task, so it is also scored
+  without them. `logp` and `lumo` stay in both. One molecule is 0.005 of accuracy.
+- Financial (Berka and Sochorova, PKDD'99) has the 354 loans for which our copy holds transactions;
+  status B or D is a bad loan. Accounts, transactions and cards later than the loan are invisible.
+  Standing orders are left out, since they are undated and include the loan's own repayments. The
+  copy is partial, so the figures cannot be compared with published ones.
+
+## ACE's examples
+
+One tree on each knowledge base (KU Leuven), with its own settings file. TILDE 2.2's recorded trees
+score 15/15, 392/392 and 180/230.
+
+| data | training accuracy | tests in the tree |
+| --- | --- | --- |
+{ace}
+"""
+
+if __name__ == "__main__":
+    main()
