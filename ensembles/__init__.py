@@ -11,7 +11,9 @@ if TYPE_CHECKING:
 
 __all__ = ["BEATClassifier", "EATClassifier", "LEATClassifier", "UBEATClassifier", "load", "save"]
 
-_MODULES = dict(zip(__all__, ["bagging", "eat", "leat", "bagging", "saving", "saving"], strict=True))
+_MODULES = dict(
+    zip(__all__, ["bagging", "eat", "leat", "bagging", "saving", "saving"], strict=True)
+)
 
 
 def __getattr__(name: str) -> Any:

@@ -13,19 +13,25 @@ from ensembles.members import Batch, Nursery, is_budgeted, model_votes, takes_an
 from ensembles.numeric import NumericView
 from ensembles.risk import HeldOut, RiskMap, auroc, exceeded_by, fit_risk_map
 from trees.base import ForestClassifier
-from trees.budgeted import BudgetedGARGDTClassifier, P
+from trees.budgeted import BudgetedGARGDTClassifier
 from trees.engine.layout import Forest
 from trees.forest import join, members
+from trees.logic import Examples
 from trees.schema import as_table
 from trees.single import TreeClassifier
 from trees.state import checked_array, require
 from trees.training import Training, deal_folds
 from trees.validation import FLAG, Rule, between, check_parameters, draw_seed, whole
 
+# The default members: how many populations evolve, each without a tenth of the rows; how many
+# common rows a bag of UBEAT draws for a rare one; and how many rows any bag draws from a class.
+N_LINEAGES, MAJORITY_RATIO, MAX_DRAWS = 10, 20, 10_000
 BATCH_SIZE = 10  # independent members to a task; fixed, so that n_jobs changes no result
 _SHARE = between(0, 1, closed=False).or_none()
 _RULES = {
-    "estimator": Rule(lambda m: hasattr(m, "__sklearn_tags__") and is_classifier(m), "a classifier").or_none(),
+    "estimator": Rule(
+        lambda m: hasattr(m, "__sklearn_tags__") and is_classifier(m), "a classifier"
+    ).or_none(),
     "n_estimators": whole(1),
     "alphas": ALPHAS,
     "sampler": Rule(lambda s: hasattr(s, "fit_resample"), "an imbalanced-learn sampler").or_none(),
@@ -78,7 +84,7 @@ class _Bagging(ForestClassifier):
         check_parameters(self, _RULES)
         for name in [name for name in vars(self) if name.endswith("_")]:
             delattr(self, name)
-        relational = _is_relational(X)
+        relational = isinstance(X, Examples)
         X = X if relational else as_table(X)
         training = Training.of(X, y, sample_weight, self.class_weight, groups)
         self._check_request(len(training.classes))
@@ -159,7 +165,9 @@ class _Bagging(ForestClassifier):
         return BudgetedGARGDTClassifier() if self.estimator is None else self.estimator
 
     def _check_request(self, n_classes: int) -> None:
-        asked = [n for n in ("false_alarm_rate", "recall", "cost_ratio") if vars(self)[n] is not None]
+        asked = [
+            n for n in ("false_alarm_rate", "recall", "cost_ratio") if vars(self)[n] is not None
+        ]
         if len(asked) > 1:
             raise ValueError(f"Each of {asked} would set the threshold; give only one.")
         if asked and n_classes > 2:
@@ -179,11 +187,10 @@ class _Bagging(ForestClassifier):
             _ = training.matrix if is_budgeted(member) else training.table  # once, for all threads
         under = self._balanced and self.sampler is None
         if is_budgeted(member):
-            design = Design(self._balanced, P["ratio"] if under else np.inf, P["cap"], P["spare"])
+            design = Design(self._balanced, MAJORITY_RATIO if under else np.inf, MAX_DRAWS, 0.5)
         else:
             design = Design(self._balanced, 1.0 if under else np.inf, np.inf, 0.0)
-        order = rng.permutation(len(training.labels))
-        order = order[np.argsort(training.labels.astype(np.uint16)[order], kind="stable")]
+        order = training.in_class_order(rng.permutation(len(training.labels)))
         needs_numbers = self.sampler is not None or not takes_any_column(member)
         view = NumericView.of(training) if needs_numbers else None
         return Nursery(training, order, member, design, self.sampler, view)
@@ -192,8 +199,11 @@ class _Bagging(ForestClassifier):
         alphas = np.resize(np.asarray(self.alphas, dtype=float), self.n_estimators)
         if not is_budgeted(nursery.member):
             runs = np.array_split(alphas, -(-len(alphas) // BATCH_SIZE))
-            return [delayed(nursery.independents)(run.tolist(), int(rng.integers(2**62))) for run in runs]
-        n = P["lineages"]
+            return [
+                delayed(nursery.independents)(run.tolist(), int(rng.integers(2**62)))
+                for run in runs
+            ]
+        n = N_LINEAGES
         folds = deal_folds(nursery.training, slice(None), n, rng)
         return [
             delayed(nursery.lineage)(folds == i, run.tolist(), int(rng.integers(2**62)))
@@ -210,12 +220,17 @@ class _Bagging(ForestClassifier):
             self.view_ = None if takes_any_column(nursery.member) else nursery.view
 
     def _held_out(self, batches: list[Batch], training: Training) -> HeldOut:
-        votes, n_voters = np.zeros((len(self.classes_), len(training.labels))), np.zeros(len(training.labels))
+        votes, n_voters = (
+            np.zeros((len(self.classes_), len(training.labels))),
+            np.zeros(len(training.labels)),
+        )
         for batch in batches:
             votes[:, batch.rows] += batch.votes
             n_voters[batch.rows] += batch.n_voters
         rows = np.flatnonzero(n_voters) if not n_voters.all() else slice(None)
-        return HeldOut((votes[:, rows] / n_voters[rows]).T, training.labels[rows], training.weights[rows])
+        return HeldOut(
+            (votes[:, rows] / n_voters[rows]).T, training.labels[rows], training.weights[rows]
+        )
 
     def _fit_decision(self, training: Training, held_out: HeldOut) -> None:
         priors = training.class_weights / training.class_weights.sum()
@@ -270,10 +285,6 @@ class _Bagging(ForestClassifier):
             offsets = checked_array(risk_map["offsets"], np.float64, n_classes)
             self.risk_map_ = RiskMap(float(risk_map["slope"]), offsets)
             require(np.isfinite(offsets).all() and 0 < self.risk_map_.slope < 99, "bad risks")
-
-
-def _is_relational(X: Any) -> bool:
-    return type(X).__module__.startswith("trees.logic")
 
 
 class BEATClassifier(_Bagging):

@@ -27,12 +27,11 @@ def draw_bags(
     training: Training, pool: np.ndarray, design: Design, alphas: Sequence[float], seed: int
 ) -> Iterator[Bag]:
     """Yield a bag of ``pool``'s rows for each α. ``pool`` is shuffled, then put in class order."""
-    from trees.budgeted import P
     starts = np.searchsorted(training.labels[pool], np.arange(len(training.classes) + 1))
     sizes = np.diff(starts)
     limit = np.ceil(min(design.majority_ratio * sizes[sizes > 0].min(), design.max_draws))
     n_draws = np.minimum(sizes, limit).astype(np.int64)
-    quotas = np.stack([n_draws * P["draws"], np.ceil(design.spare_ratio * n_draws)]).astype(np.int64)
+    quotas = np.stack([n_draws, np.ceil(design.spare_ratio * n_draws)]).astype(np.int64)
     masses = class_masses(training, n_draws, design.balanced)
     groups = np.empty(0, dtype=np.int64) if training.groups is None else training.groups[pool]
     state, tally = chance.new_state(seed), np.zeros(len(pool), dtype=np.int32)
@@ -68,7 +67,9 @@ def untouched_rows(bag: Bag) -> np.ndarray:
 
 
 @kernel
-def _draw(source: tuple, quotas: np.ndarray, tally: np.ndarray, bag: tuple, state: np.ndarray) -> int:
+def _draw(
+    source: tuple, quotas: np.ndarray, tally: np.ndarray, bag: tuple, state: np.ndarray
+) -> int:
     """Draw with replacement, then add spare rows; return the bag's size.
 
     Draws come from the open groups and spare rows from the others. The cost goes with the quotas,
@@ -91,7 +92,9 @@ def _draw(source: tuple, quotas: np.ndarray, tally: np.ndarray, bag: tuple, stat
         for _ in range(size):
             if n == full:
                 break
-            if not tally[at] and (len(groups) == 0 or fraction(mix(key, groups[at])) >= GROUP_SHARE):
+            if not tally[at] and (
+                len(groups) == 0 or fraction(mix(key, groups[at])) >= GROUP_SHARE
+            ):
                 rows[n] = at
                 n += 1
             at = at + 1 if at + 1 < start + size else start

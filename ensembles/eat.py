@@ -14,7 +14,9 @@ from trees.training import Training
 from trees.validation import Rule, check_parameters
 
 ALPHAS = Rule(
-    lambda alphas: np.ndim(alphas) == 1 and len(alphas) > 0 and all(map(RULES["alpha"].allows, alphas)),
+    lambda alphas: (
+        np.ndim(alphas) == 1 and len(alphas) > 0 and all(map(RULES["alpha"].allows, alphas))
+    ),
     f"a list, each {RULES['alpha'].words}",
 )
 

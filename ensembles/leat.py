@@ -86,9 +86,13 @@ class LEATClassifier(EATClassifier):
         is_rule = (forest.values > self._targets(priors)).any(axis=1) & (forest.weights > 0)
         others = (forest.nodes["kind"] == LEAF) & ~is_rule
         rest = forest.weights[others] @ forest.values[others] + 1e-9 * priors
-        forest = forest._replace(values=np.where(is_rule[:, None], forest.values, rest / rest.sum()))
+        forest = forest._replace(
+            values=np.where(is_rule[:, None], forest.values, rest / rest.sum())
+        )
         rows, commonest = np.arange(matrix.shape[0]), np.argmax(self._targets(priors))
-        votes = np.array([vote(join([t]), matrix, rows, self.schema_.max_levels) for t in members(forest)])
+        votes = np.array(
+            [vote(join([t]), matrix, rows, self.schema_.max_levels) for t in members(forest)]
+        )
         return np.asarray(votes[votes[:, commonest].argmin(axis=0), :, rows])
 
     def predict(self, X: Any) -> np.ndarray:
@@ -114,7 +118,9 @@ class LEATClassifier(EATClassifier):
         hits, covered = positive.groupby(-shares).agg(["sum", "size"]).cumsum().to_numpy().T
         figure = Figure(figsize=(5.5, 3.8), layout="constrained")
         axes = figure.subplots()
-        axes.plot(covered / len(shares), hits / covered / positive.mean(), "o-", ms=4, label="rules")
+        axes.plot(
+            covered / len(shares), hits / covered / positive.mean(), "o-", ms=4, label="rules"
+        )
         axes.axhline(self.lift, color="0.4", ls="--", lw=1, label="target")
         axes.set(xlabel="coverage: share of all rows", xlim=(0, 1.02), ylim=(0, None))
         axes.set_ylabel(f"lift of {self.pos_label_}", parse_math=False)

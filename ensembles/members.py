@@ -65,7 +65,9 @@ class Nursery:
         """Fit a member to a bag for each α; the rows outside a bag judge its member."""
         training = self.training
         n_rows, n_classes = len(training.labels), len(training.classes)
-        batch = Batch(rows=slice(None), votes=np.zeros((n_classes, n_rows)), n_voters=np.zeros(n_rows))
+        batch = Batch(
+            rows=slice(None), votes=np.zeros((n_classes, n_rows)), n_voters=np.zeros(n_rows)
+        )
         member = clone(self.member)
         for i, bag in enumerate(draw_bags(training, self.order, self.design, alphas, seed)):
             outside, bag = untouched_rows(bag), self._resampled(bag, seed + i)

@@ -30,7 +30,9 @@ class NumericView:
     def expand(self, values: np.ndarray) -> np.ndarray:
         """Return the numbers, then the indicators."""
         numbers = np.delete(np.where(np.isnan(values), self.medians, values), [*self.indicated], 1)
-        return np.hstack([numbers, *(values[:, [j]] == codes for j, codes in self.indicated.items())])
+        return np.hstack(
+            [numbers, *(values[:, [j]] == codes for j, codes in self.indicated.items())]
+        )
 
     def contract(self, expanded: np.ndarray) -> np.ndarray:
         """Return made-up rows in the encoding, each with the levels that it is nearest to."""

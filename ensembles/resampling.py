@@ -31,8 +31,12 @@ def resample(bag: Bag, sampler: Any, view: NumericView, balanced: bool, seed: in
         training, rows = source, np.append(rows, spare)
     else:
         values = made.to_numpy(np.float64) if by_level else view.contract(made)
-        values[:, source.schema.n_levels > 0] = _unknown_to_nan(values[:, source.schema.n_levels > 0])
-        training = _with_new_rows(source, values, np.searchsorted(source.classes, made_labels), spare)
+        values[:, source.schema.n_levels > 0] = _unknown_to_nan(
+            values[:, source.schema.n_levels > 0]
+        )
+        training = _with_new_rows(
+            source, values, np.searchsorted(source.classes, made_labels), spare
+        )
         if len(values) >= len(rows) and np.array_equal(np.asarray(made)[: len(rows)], given):
             training.values[: len(rows)] = source.values[rows]  # the real rows keep their gaps
             training.weights[: len(rows)] = source.weights[rows]

@@ -39,14 +39,24 @@ class ModelFileError(ValueError):
 def save(model: Any, path: str | os.PathLike[str]) -> None:
     """Write a fitted model. A file already at ``path`` is replaced only once the new one is whole."""
     if not hasattr(model, "_fitted_state"):
-        raise ValueError(f"Only this package's estimators can be saved, not {type(model).__name__}.")
+        raise ValueError(
+            f"Only this package's estimators can be saved, not {type(model).__name__}."
+        )
     model._fitted_state()  # raises if it is not fitted
     arrays: list[np.ndarray] = []
     header = {"format": FORMAT, "version": FORMAT_VERSION, "written_by": _release()}
     text = json.dumps(header | {"model": _pack(model, arrays)}, allow_nan=False)
-    if len(text) > MAX_JSON_BYTES or len(text) + sum(a.nbytes + 512 for a in arrays) > MAX_UNPACKED_BYTES:
-        raise ValueError(f"The model is over the limit of {MAX_UNPACKED_BYTES >> 30} GB for a file.")
-    with atomic_write(path) as file, zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+    if (
+        len(text) > MAX_JSON_BYTES
+        or len(text) + sum(a.nbytes + 512 for a in arrays) > MAX_UNPACKED_BYTES
+    ):
+        raise ValueError(
+            f"The model is over the limit of {MAX_UNPACKED_BYTES >> 30} GB for a file."
+        )
+    with (
+        atomic_write(path) as file,
+        zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
+    ):
         archive.writestr("model.json", text)
         for number, array in enumerate(arrays):
             with archive.open(f"{number}.npy", "w", force_zip64=True) as entry:

@@ -9,6 +9,7 @@ from trees.classic import (
     REPTreeClassifier,
 )
 from trees.guided import GARGDTClassifier, RGDTClassifier
+from trees.logic import LogicalTreeClassifier
 
 __all__ = [
     "AlphaTreeClassifier",
@@ -17,6 +18,7 @@ __all__ = [
     "C45Classifier",
     "CARTClassifier",
     "GARGDTClassifier",
+    "LogicalTreeClassifier",
     "REPTreeClassifier",
     "RGDTClassifier",
 ]

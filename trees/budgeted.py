@@ -6,23 +6,22 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from trees.engine import chance
-from trees.engine.directions import MAX_TERMS, Directions, fit_directions
-from trees.engine.genetics import Rates
-from trees.engine.layout import GAIN, N_LEVELS, N_NODES, TERM, Growth
-from trees.engine.race import GROWN, Track, divide, drop_unused, race
+from trees.engine.directions import MAX_TERMS, N_TERMS, OUTSIDE, Directions, fit_directions
+from trees.engine.genetics import Population, Rates
+from trees.engine.layout import GAIN, TERM, Growth
+from trees.engine.race import GROWN, Recipe, Track, divide, drop_unused, learn, race
 from trees.evolution import evolve
-from trees.forest import FlatTree, Matrix, copy_records
+from trees.forest import FlatTree, copy_records
 from trees.guided import GARGDTClassifier
-from trees.training import Training
+from trees.training import Training, deal_folds
 from trees.workspace import enlarged, new_pile, new_scan, new_tree, unranked_table
 
-P = dict(extend=1, race_rows=1000, boot=1, cuts=1.0, soft_judge=0, shrink=0.0, race_shrink=1.0, race_depth=60, race_cuts=1.0,
-    root=1, any_column=0, t_lin=12, t_quad=8, t_near=8, t_gap=12, pen_hi=0.0, pen_range=3.0, k17=0, k18=0, k19=0, k20=0, k21=0, k22=0, k23=0,
-    kinds=(0, 0, 0, 0), density=0.7, root_mutation=0.5, mutation=0.05, pop=5, soft=0.6, lineages=5, ratio=20, draws=1.0, spare=0.5, cap=8000, min_leaf=1e-9)
+MAX_DEPTH = 64
+LEAST_LEAF_SHARE = 1e-4  # of a bag's weight; it only tells on bags of many thousand rows
 
 
 class Bag(NamedTuple):
-    """Rows of a training set, in class order, for one tree.
+    """Rows of a training set for one tree: by class, and at random within a class.
 
     ``draws`` tells how often each was drawn; those with 0 are spare, to judge trees with. The rows
     of class c are weighted to sum to ``masses[c]``.
@@ -36,7 +35,7 @@ class Bag(NamedTuple):
 
 
 class Winner(NamedTuple):
-    """A generation's fittest individual."""
+    """A generation's fittest individual: its tree, its columns and its fitness."""
 
     tree: FlatTree
     support: np.ndarray
@@ -44,76 +43,162 @@ class Winner(NamedTuple):
 
 
 class BudgetedGARGDTClassifier(GARGDTClassifier):
-    def __init__(self, *, random_state: Any = None) -> None:
+    """GA+RGDT at the cost of a few random trees: the default member of BEAT and UBEAT.
+
+    In an ensemble each bag is one generation, whose fittest tree becomes a member. An individual
+    grows one tree with random cuts, under a random root from its subset, and is judged by its Brier
+    score on the bag's spare rows. Fitted alone, this keeps the winner of its last generation.
+
+    Parameters
+    ----------
+    population_size, crossover_rate, mutation_rate, root_guided, alpha, softness, shrinkage,
+        class_weight : as for ``GARGDTClassifier``. A population of 1 switches the search off.
+    n_generations : when fitted alone.
+    max_constructed : the most attributes to construct for a bag, never over three for every four
+        columns. They are ridge directions and gaps between two columns, in turn.
+    """
+
+    def __init__(
+        self,
+        *,
+        population_size: int = 5,
+        n_generations: int = 10,
+        crossover_rate: float = 0.6,
+        mutation_rate: float = 0.05,
+        root_guided: bool = True,
+        max_constructed: int = 6,
+        alpha: float = 1.0,
+        softness: float = 0.9,
+        shrinkage: float = 1.0,
+        class_weight: Any = None,
+        random_state: Any = None,
+    ) -> None:
+        self.population_size = population_size
+        self.n_generations = n_generations
+        self.crossover_rate = crossover_rate
+        self.mutation_rate = mutation_rate
+        self.root_guided = root_guided
+        self.max_constructed = max_constructed
+        self.alpha = alpha
+        self.softness = softness
+        self.shrinkage = shrinkage
+        self.class_weight = class_weight
         self.random_state = random_state
+
+    def plant(
+        self, training: Training, rows: np.ndarray, weights: np.ndarray, seed: int
+    ) -> FlatTree:
+        rng = np.random.default_rng(seed)
+        masses = np.bincount(training.labels[rows], weights, len(training.classes))
+        rows = training.in_class_order(rng.permutation(rows))
+        bags = (
+            Bag(
+                training,
+                rows,
+                (deal_folds(training, rows, 3, rng) < 2).astype(np.int64),
+                masses,
+                self.alpha,
+            )
+            for _ in range(self.n_generations)
+        )
+        winners = list(self.winners(bags, training.schema.n_levels, seed))
+        self.support_ = winners[-1].support
+        self.fitness_history_ = np.array([winner.fitness for winner in winners]) / masses.sum()
+        return winners[-1].tree
 
     def winners(self, bags: Iterable[Bag], n_levels: np.ndarray, seed: int) -> Iterator[Winner]:
         """Yield the fittest tree of each bag, while one population evolves from bag to bag."""
-        n_columns, kinds = len(n_levels), np.array(P["kinds"], dtype=np.int64)
-        rates = Rates(0.6, P["mutation"], P["root_mutation"])
-        search = evolve(n_columns + len(kinds), P["pop"], rates, P["density"], seed)
-        state, room = chance.new_state(seed + 1), None
+        n_columns = len(n_levels)
+        n_levels = np.append(
+            n_levels, np.zeros(min(self.max_constructed, 3 * n_columns // 4), np.int32)
+        )
+        rates = Rates(float(self.crossover_rate), float(self.mutation_rate))
+        search = evolve(len(n_levels), np.ones(self.population_size), rates, seed)
+        state, merit, room = chance.new_state(seed + 1), np.zeros(n_columns), None
         for bag, population in zip(bags, search, strict=False):
             if room is None or room.n_rows < len(bag.rows):
-                room = _Room(len(bag.rows) * 5 // 4, n_levels, len(bag.masses), kinds)
-            growth = Growth(GAIN, bag.alpha, P["min_leaf"], 64, False, True, 1, P["soft"])
-            tree = room.run(bag, growth, population, state)
-            best = population.fitness.argmax()
-            yield Winner(tree, population.genes[best, :n_columns].copy(), population.fitness[best])
+                room = _Room(len(bag.rows) * 5 // 4, n_levels, n_columns, len(bag.masses))
+            best = room.race(bag, self._recipe(bag), population, state)
+            support, fitness = population.genes[best, :n_columns].copy(), population.fitness[best]
+            learn(population, room.track.falls, room.terms(), merit, state)
+            yield Winner(room.winner(), support, fitness)
+
+    def _recipe(self, bag: Bag) -> Recipe:
+        alpha, softness, least = (
+            float(bag.alpha),
+            float(self.softness),
+            LEAST_LEAF_SHARE * sum(bag.masses.tolist()),
+        )
+        return Recipe(
+            rivals=Growth(GAIN, alpha, least, MAX_DEPTH),
+            extended=Growth(GAIN, alpha, least, MAX_DEPTH, softness=softness),
+            regrown=Growth(GAIN, alpha, least, MAX_DEPTH, softness=softness, breadth=2.5),
+            root_guided=bool(self.root_guided),
+            shrinkage=float(self.shrinkage),
+        )
 
 
 class _Room:
-    def __init__(self, n_rows: int, n_levels: np.ndarray, n_classes: int, kinds: np.ndarray) -> None:
-        self.n_rows, self.n_columns, max_levels = n_rows, len(n_levels), int(n_levels.max())
-        K = np.array(list(P.values())[:24], dtype=float)
-        self.table = unranked_table(n_rows | 8, np.append(n_levels, 0 * kinds).astype(np.int32))
+    """The arrays for a run of generations, on bags of up to ``n_rows`` rows."""
+
+    def __init__(self, n_rows: int, n_levels: np.ndarray, n_columns: int, n_classes: int) -> None:
+        self.n_rows, self.n_columns = n_rows, n_columns
+        max_levels, n_constructed = int(n_levels.max()), len(n_levels) - n_columns
+        self.table = unranked_table(n_rows | 8, n_levels)
         self.trees = tuple(new_tree(2 * n_rows + 2, n_classes, max_levels) for _ in range(2))
         self.pile, self.scan = new_pile(n_rows, max_levels), new_scan(self.table, n_classes)
         self.track = Track(
             rows=np.empty((3, n_rows), dtype=np.uint32),
             weights=np.empty((3, n_rows)),
             sizes=np.empty(3, dtype=np.int64),
-            columns=np.empty(len(self.table.values), dtype=np.int64),
+            columns=np.empty(len(n_levels) + 1, dtype=np.int64),
             votes=np.zeros((n_classes, n_rows)),
-            values=np.empty(self.trees[0].counts.shape),
-            node_weights=np.empty(len(self.trees[0].nodes)),
-            used=np.empty(len(kinds), dtype=bool),
-            K=K,
+            falls=np.zeros(len(n_levels)),
         )
         self.directions = Directions(
-            kinds=kinds,
-            terms=np.empty(len(kinds) * MAX_TERMS, dtype=TERM),
-            scores=np.empty(len(kinds) * int(np.sort(n_levels)[-MAX_TERMS:].sum())),
+            terms=np.empty(n_constructed * MAX_TERMS, dtype=TERM),
+            scores=np.empty(n_constructed * MAX_TERMS * max_levels),
             size=np.zeros(2, dtype=np.int64),
-            candidates=np.empty(self.n_columns, dtype=np.int64),
-            design=np.empty((2 * MAX_TERMS + 6, max(n_rows, MAX_TERMS))),
-            gram=np.empty((2 * MAX_TERMS, 2 * MAX_TERMS)),
-            vector=np.empty(2 * MAX_TERMS),
+            candidates=np.empty(n_columns, dtype=np.int64),
+            design=np.empty((OUTSIDE + 1, n_rows)),
+            gram=np.empty((MAX_TERMS, MAX_TERMS)),
+            vectors=np.empty((2, MAX_TERMS)),
             level_weights=np.empty(max_levels),
-            K=K,
         )
 
-    def run(self, bag: Bag, growth: Growth, population: Any, state: np.ndarray) -> FlatTree:
-        table, track, directions, source = self.table, self.track, self.directions, bag.training
+    def race(self, bag: Bag, recipe: Recipe, population: Population, state: np.ndarray) -> int:
+        """Run one generation; return the fittest individual."""
+        table, track, source = self.table, self.track, bag.training
         source.matrix.copy_rows(bag.rows, table.values)
-        divide((bag.rows, bag.draws, bag.masses), (source.labels, source.weights), table.labels, track)
+        divide(
+            (bag.rows, bag.draws, bag.masses), (source.labels, source.weights), table.labels, track
+        )
         n = track.sizes[GROWN]
         sample = track.rows[GROWN, :n], track.weights[GROWN, :n]
-        fit_directions(table, sample, len(bag.rows), population.genes[0], directions, state)
-        while not race(table, growth, population, self.trees, (track, self.pile, self.scan), state):
+        fit_directions(table, sample, len(bag.rows), population.genes[0], self.directions, state)
+        while (
+            best := race(
+                table, recipe, population, self.trees, (track, self.pile, self.scan), state
+            )
+        ) < 0:
             self.trees, self.pile = tuple(map(enlarged, self.trees)), enlarged(self.pile)
-            n_nodes, n_classes = self.trees[0].counts.shape
-            self.track = track = track._replace(values=np.empty((n_nodes, n_classes)), node_weights=np.empty(n_nodes))
-            track.votes[:] = 0
-        winner = self.trees[1]
-        drop_unused(winner, self.n_columns, directions, track.used)
-        n_nodes, n_levels = winner.size.tolist()
-        n_terms, n_scores = directions.size.tolist()
+            track.votes[:] = 0.0
+        return best
+
+    def terms(self) -> np.ndarray:
+        """Return the terms of this generation's constructed attributes."""
+        return self.directions.terms[: self.directions.size[N_TERMS]]
+
+    def winner(self) -> FlatTree:
+        """Return the fittest tree in arrays of its own."""
+        tree = self.trees[1]
+        drop_unused(tree, self.n_columns, self.directions)
+        (n_nodes, n_levels), (_, n_scores) = tree.size.tolist(), self.directions.size.tolist()
         return FlatTree(
-            copy_records(winner.nodes[:n_nodes]),
-            track.values[:n_nodes].copy(),
-            track.node_weights[:n_nodes].copy(),
-            winner.levels[:n_levels].copy(),
-            copy_records(directions.terms[:n_terms]),
-            directions.scores[:n_scores].copy(),
+            copy_records(tree.nodes[:n_nodes]),
+            tree.values[:n_nodes].copy(),
+            tree.weights[:n_nodes].copy(),
+            tree.levels[:n_levels].copy(),
+            copy_records(self.terms()),
+            self.directions.scores[:n_scores].copy(),
         )

@@ -146,7 +146,9 @@ class REPTreeClassifier(TreeClassifier):
         self.class_weight = class_weight
         self.random_state = random_state
 
-    def plant(self, training: Training, rows: np.ndarray, weights: np.ndarray, seed: int) -> FlatTree:
+    def plant(
+        self, training: Training, rows: np.ndarray, weights: np.ndarray, seed: int
+    ) -> FlatTree:
         table = training.table
         grower = Grower(table, len(training.classes), self._growth(training, criterion=GAIN))
         held = np.zeros(len(rows), dtype=bool)

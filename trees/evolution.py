@@ -8,16 +8,15 @@ from trees.engine import chance
 from trees.engine.genetics import Population, Rates, breed
 
 
-def evolve(n_genes: int, size: int, rates: Rates, density: float, seed: int) -> Iterator[Population]:
+def evolve(n_genes: int, densities: np.ndarray, rates: Rates, seed: int) -> Iterator[Population]:
     """Yield one generation after another. The caller sets its ``fitness`` before the next.
 
-    Each attribute is in a founder's subset with the chance ``density``.
+    There is a founder for each of ``densities``, which holds each attribute with that chance.
     """
-    rng, state = np.random.default_rng(seed), chance.new_state(seed)
-    genes, roots = rng.random((size, n_genes)) < density, rng.integers(n_genes, size=size)
-    genes[np.arange(size), roots] = True
-    parents = Population(genes, roots, np.zeros(size))
-    children = Population(genes.copy(), roots.copy(), np.zeros(size))
+    size, state = len(densities), chance.new_state(seed)
+    draws = np.random.default_rng(seed).random((size, n_genes))
+    genes = draws <= np.maximum(densities, draws.min(axis=1))[:, None]  # none is empty
+    parents, children = Population(genes, np.zeros(size)), Population(genes.copy(), np.zeros(size))
     while True:
         yield parents
         breed(parents, children, rates, state)

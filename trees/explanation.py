@@ -91,7 +91,7 @@ def _falls(tree: FlatTree, n_columns: int) -> np.ndarray:
     fall = np.bincount(tree.nodes["column"][parents], moves, n_columns + MAX_CONSTRUCTED)
     # A constructed attribute's part goes to its columns, by the size of their coefficients.
     slots = tree.terms["attribute"]
-    sizes = np.abs(tree.terms["linear"]) + np.abs(tree.terms["square"]) + 1e-12
+    sizes = np.abs(tree.terms["factor"]) + 1e-12
     handed = fall[n_columns + slots] * sizes / np.bincount(slots, sizes)[slots]
     own = fall[:n_columns] + np.bincount(tree.terms["column"], handed, n_columns)
     return np.asarray(own / tree.weights[0])

@@ -6,10 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from trees.engine.layout import NODE, TERM, Forest
-from trees.engine.traversal import gather, score_block
+from trees.engine.scoring import MAX_FLOODED_NODES, STEP, Plan, make_plan, score_block
+from trees.engine.traversal import gather
 from trees.workspace import enlarged, new_pile
 
-BLOCK_CELLS = 2**18  # a block's columns then fit in a core's cache
+BLOCK_ROWS = 2048  # a block's columns then stay in a core's cache
+MIN_BULK_ROWS = 32
+NODES_AT_ONCE = 60_000
 MAX_CONSTRUCTED = 16
 _NO_CREDIT = np.empty((0, 0))
 _NO_TERMS = np.empty(0, dtype=TERM)
@@ -85,6 +88,20 @@ def members(forest: Forest) -> Iterator[FlatTree]:
         )
 
 
+def _new_plan(n_trees: int, n_nodes: int, width: int) -> Plan:
+    depth = MAX_FLOODED_NODES // 2 + 2
+    return Plan(
+        ways=np.empty(n_trees, dtype=np.int8),
+        steps=np.empty(n_nodes, dtype=STEP),
+        travellers=np.empty((2, width), dtype=np.uint32),
+        layers=np.empty((depth, width)),
+        waiting=np.empty(depth, dtype=np.uint32),
+    )
+
+
+_NO_PLAN = _new_plan(0, 0, 0)
+
+
 def vote(
     forest: Forest,
     X: Matrix,
@@ -97,22 +114,30 @@ def vote(
 
     If ``credit`` is given, it is filled with each row's credit to each column.
     """
-    n_columns = X.shape[1]
-    height = n_columns + MAX_CONSTRUCTED
-    width = min(len(rows), max(BLOCK_CELLS // height, 512)) | 8  # a power of two thrashes the cache
-    columns, pile = np.empty((height, width)), new_pile(width, max_levels)
-    votes = np.empty((forest.values.shape[1], len(rows)))
-    for first in range(0, len(rows), width):
-        block = rows[first : first + width]
-        X.copy_rows(block, columns)
-        while True:
-            part = np.zeros((len(votes), len(block)))
-            earned = _NO_CREDIT if credit is None else np.zeros((height, len(block)))
-            shape = len(block), n_columns
-            if score_block(forest, columns, shape, pile, part, earned, credited_class):
-                break
-            pile = enlarged(pile)
-        votes[:, first : first + width] = part
-        if credit is not None:
-            credit[first : first + width] = earned[:n_columns].T
+    n_trees = len(forest.starts) - 1
+    votes = np.zeros((forest.values.shape[1], len(rows)))
+    width = min(len(rows), BLOCK_ROWS) | 8  # a power of two would thrash the cache
+    columns, pile = np.empty((X.shape[1] + MAX_CONSTRUCTED, width)), new_pile(width, max_levels)
+    typical = len(forest.nodes) // n_trees
+    in_bulk = credit is None and len(rows) >= max(MIN_BULK_ROWS, typical // 8)
+    # Reading the rows again for each few trees is cheaper than reading all trees for each block.
+    stride = max(NODES_AT_ONCE // typical, X.shape[1] // 4, 1) if in_bulk else n_trees
+    for t in range(0, n_trees, stride):
+        some, plan = forest._replace(starts=forest.starts[t : t + stride + 1]), _NO_PLAN
+        if in_bulk:
+            plan = _new_plan(len(some.starts) - 1, some.starts[-1, 0] - some.starts[0, 0], width)
+            make_plan(some, width, plan)
+        for first in range(0, len(rows), width):
+            block = slice(first, first + width)
+            X.copy_rows(rows[block], columns)
+            while True:
+                part = votes[1:, block].copy()  # the first class gets what is left
+                earned = _NO_CREDIT if credit is None else np.zeros((len(columns), part.shape[1]))
+                if score_block(some, plan, columns, X.shape[1], pile, part, earned, credited_class):
+                    break
+                pile = enlarged(pile)
+            votes[1:, block] = part
+            if credit is not None:
+                credit[block] = earned[: X.shape[1]].T
+    np.maximum(n_trees - votes[1:].sum(axis=0), 0.0, out=votes[0])
     return votes

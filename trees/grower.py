@@ -5,7 +5,6 @@ from statistics import NormalDist
 
 import numpy as np
 
-from trees.engine import chance
 from trees.engine.genetics import fitness_of
 from trees.engine.growth import grow, make_leaf
 from trees.engine.layout import DONE, FULL, N_LEVELS, N_NODES, Growth, Table, Tree
@@ -40,7 +39,6 @@ class Grower:
         self.tree = new_tree(n_rows // 2 + 8, n_classes, self._max_levels)
         self._pile = new_pile(n_rows, self._max_levels)
         self._scan = new_scan(table, n_classes, CACHE_SIZE if cached else 0)
-        self._state = chance.new_state(0)
         self._pruning: Pruning | None = None
         self._votes = np.zeros((n_classes, n_rows))
         self._ones = np.ones(n_rows)
@@ -57,7 +55,7 @@ class Grower:
         load(self._pile, sample.rows, sample.weights, sample.key)
         while (
             status := grow(
-                self.table, self.growth, (columns, root), self.tree, self._pile, self._scan, self._state
+                self.table, self.growth, (columns, root), self.tree, self._pile, self._scan, None, True
             )
         ) != DONE:
             if status == FULL:
@@ -119,16 +117,19 @@ def finish(tree: Tree, shrinkage: float = 0.0) -> FlatTree:
     """Return a grown tree in arrays of its own, without the nodes that were cut off."""
     order = np.empty(tree.size[N_NODES], dtype=np.int64)
     order = order[: compact(tree, order)]
-    tree = tree._replace(nodes=tree.nodes.take(order), counts=tree.counts[order])
-    tree.size[N_NODES] = len(order)
-    values, weights = np.empty(tree.counts.shape), np.empty(len(order))
-    estimate(tree, shrinkage, values, weights)
-    return FlatTree(tree.nodes, values, weights, tree.levels[: tree.size[N_LEVELS]].copy())
+    counts, levels = tree.counts[order], tree.levels[: tree.size[N_LEVELS]].copy()
+    flat = FlatTree(tree.nodes.take(order), np.empty(counts.shape), np.empty(len(order)), levels)
+    estimate(_with_counts(flat, counts), shrinkage)
+    return flat
+
+
+def _with_counts(tree: FlatTree, counts: np.ndarray) -> Tree:
+    size = np.array([len(tree.nodes), len(tree.levels)])
+    return Tree(tree.nodes, counts, tree.values, tree.weights, tree.levels, size)
 
 
 def cut_below(tree: FlatTree, ends: np.ndarray) -> FlatTree:
     """Return an unshrunk tree with a leaf at each node marked in ``ends``."""
-    size = np.array([len(tree.nodes), len(tree.levels)])
-    room = Tree(tree.nodes.copy(), tree.values * tree.weights[:, None], tree.levels, size)
+    room = _with_counts(tree._replace(nodes=tree.nodes.copy()), tree.values * tree.weights[:, None])
     make_leaves(room, np.flatnonzero(ends))
     return finish(room)

@@ -54,7 +54,9 @@ class RGDTClassifier(_RootGuided, PlainTree):
     best training accuracy is kept; on ties, the smaller. The parameters are ``C45Classifier``'s.
     """
 
-    def plant(self, training: Training, rows: np.ndarray, weights: np.ndarray, seed: int) -> FlatTree:
+    def plant(
+        self, training: Training, rows: np.ndarray, weights: np.ndarray, seed: int
+    ) -> FlatTree:
         grower = Grower(training.table, len(training.classes), self._growth(training))
         sample = Sample(training.table, rows, weights)
         *_, root = self._best_root(grower, [(sample, sample)], grower.all_columns, True, False)
@@ -75,7 +77,7 @@ class GARGDTClassifier(_RootGuided):
     prune, confidence, min_leaf_weight, class_weight : as for ``C45Classifier``.
     alpha : the α of the gain in the gain ratio.
     softness : a row this many mean deviations from a threshold, or closer, takes both branches.
-    shrinkage : a node's class shares are drawn towards its parent's as by this many rows.
+    shrinkage : a split of a node of weight W moves its class shares by only W / (W + shrinkage).
 
     Attributes
     ----------
@@ -123,12 +125,14 @@ class GARGDTClassifier(_RootGuided):
         self.class_weight = class_weight
         self.random_state = random_state
 
-    def plant(self, training: Training, rows: np.ndarray, weights: np.ndarray, seed: int) -> FlatTree:
+    def plant(
+        self, training: Training, rows: np.ndarray, weights: np.ndarray, seed: int
+    ) -> FlatTree:
         grower = Grower(training.table, len(training.classes), self._growth(training), cached=True)
         everything = Sample(training.table, rows, weights)
         trials = self._trials(training, rows, weights, seed) or [(everything, everything)]
-        rates = Rates(float(self.crossover_rate), float(self.mutation_rate), 0.0)
-        search = evolve(len(grower.all_columns), self.population_size, rates, 0.5, seed)
+        rates = Rates(float(self.crossover_rate), float(self.mutation_rate))
+        search = evolve(len(grower.all_columns), np.full(self.population_size, 0.5), rates, seed)
         judged: dict[tuple[int, ...], tuple[float, int, np.ndarray]] = {}
         history: list[float] = []
         for population in islice(search, self.n_generations):
@@ -136,7 +140,9 @@ class GARGDTClassifier(_RootGuided):
                 columns = np.flatnonzero(genes)
                 if (subset := tuple(columns.tolist())) not in judged:
                     brier = self.fitness == "brier"
-                    judged[subset] = self._best_root(grower, trials, columns, self.root_guided, brier)
+                    judged[subset] = self._best_root(
+                        grower, trials, columns, self.root_guided, brier
+                    )
                 population.fitness[i] = judged[subset][0]
             history.append(population.fitness.max())
             if history[-1] >= self.fitness_threshold:
@@ -145,7 +151,9 @@ class GARGDTClassifier(_RootGuided):
         self.support_, self.fitness_history_ = np.isin(grower.all_columns, best), np.array(history)
         return self._grow(grower, everything, np.array(best), judged[best][2])
 
-    def _trials(self, training: Training, rows: np.ndarray, weights: np.ndarray, seed: int) -> list[Trial]:
+    def _trials(
+        self, training: Training, rows: np.ndarray, weights: np.ndarray, seed: int
+    ) -> list[Trial]:
         if self.fitness == "training_accuracy":
             return []
         folds = deal_folds(training, rows, self.n_folds, np.random.default_rng(seed))
@@ -167,7 +175,10 @@ class GARGDTClassifier(_RootGuided):
         return [self.schema_.names[j] for j in np.flatnonzero(self.support_)]
 
     def _fitted_state(self) -> dict[str, Any]:
-        return super()._fitted_state() | {"support": self.support_, "history": self.fitness_history_}
+        return super()._fitted_state() | {
+            "support": self.support_,
+            "history": self.fitness_history_,
+        }
 
     def _restore(self, stored: dict[str, Any]) -> None:
         super()._restore(stored)

@@ -99,7 +99,5 @@ def _formula(terms: list[np.void], schema: Schema) -> str:
     for term in terms:
         name = schema.names[term["column"]]
         name = name if term["scores_start"] < 0 else f"score({name})"
-        u = f"(({name} {-term['centre']:+.4g}) / {1 / term['scale']:.4g})"
-        powers = (term["linear"], ""), (term["square"], "^2")
-        parts += [f"{factor:+.3g} {u}{power}" for factor, power in powers if factor]
+        parts.append(f"{term['factor'] * term['scale']:+.4g} * ({name} {-term['centre']:+.6g})")
     return f"|{' '.join(parts)}|" if terms[-1]["absolute"] else " ".join(parts)

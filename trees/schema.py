@@ -140,7 +140,7 @@ class Schema:
             return X.iloc[:, [position[name] for name in self.names]]
         if X.shape[1] != len(self.names):
             raise ValueError(
-                f"X has {X.shape[1]} features, but the model is expecting {len(self.names)} "
+                f"X has {X.shape[1]} features, but predict is expecting {len(self.names)} "
                 "features as input."
             )
         return X

@@ -8,12 +8,12 @@ import numpy as np
 
 from trees.base import ForestClassifier
 from trees.engine.layout import GAIN_RATIO, LEAF, Growth
-from trees.forest import FlatTree, join, members
+from trees.forest import MAX_CONSTRUCTED, FlatTree, join, members
 from trees.grower import Grower, Sample, finish
 from trees.rules import rules_text
 from trees.schema import as_table
 from trees.training import Training
-from trees.validation import FLAG, between, check_parameters, draw_seed, one_of, whole
+from trees.validation import FLAG, Rule, between, check_parameters, draw_seed, one_of, whole
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -24,6 +24,7 @@ RULES = {
     "crossover_rate": between(0, 1),
     "fitness": one_of("brier", "accuracy", "training_accuracy"),
     "fitness_threshold": between(0, 1),
+    "max_constructed": Rule(lambda n: n in range(MAX_CONSTRUCTED + 1), f"0 to {MAX_CONSTRUCTED}"),
     "max_depth": whole(1).or_none(),
     "max_leaves": whole(2).or_none(),
     "min_leaf_weight": between(0, np.inf, closed=False),
@@ -58,7 +59,9 @@ class TreeClassifier(ForestClassifier):
         """Raise a ValueError if a parameter is out of range."""
         check_parameters(self, RULES)
 
-    def plant(self, training: Training, rows: np.ndarray, weights: np.ndarray, seed: int) -> FlatTree:
+    def plant(
+        self, training: Training, rows: np.ndarray, weights: np.ndarray, seed: int
+    ) -> FlatTree:
         """Return a tree for some weighted rows. Ensembles call this, so that they encode once."""
         grower = Grower(training.table, len(training.classes), self._growth(training))
         return self._grow(grower, Sample(training.table, rows, weights), grower.all_columns)

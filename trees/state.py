@@ -70,7 +70,7 @@ def _check_terms(tree: FlatTree, n_levels: np.ndarray) -> None:
     require((terms["attribute"] >= 0) & (terms["attribute"] < MAX_CONSTRUCTED), fault)
     n, start = n_levels[terms["column"]], terms["scores_start"].astype(np.int64)
     require(np.where(n > 0, (start >= 0) & (start + n <= len(tree.scores)), start == -1), fault)
-    for field in ("centre", "scale", "linear", "square"):
+    for field in ("centre", "scale", "factor"):
         require(np.isfinite(terms[field]), fault)
 
 

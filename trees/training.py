@@ -43,7 +43,9 @@ class Training:
             weights=target.weights[rows],
             class_factors=target.class_factors,
             groups=None if groups is None else _encode_groups(groups, kept),
-            n_declared_classes=len(getattr(getattr(y, "dtype", None), "categories", target.classes)),
+            n_declared_classes=len(
+                getattr(getattr(y, "dtype", None), "categories", target.classes)
+            ),
         )
 
     @cached_property
@@ -70,6 +72,15 @@ class Training:
     def class_weights(self) -> np.ndarray:
         """The summed sample weights of each class."""
         return np.bincount(self.labels, self.weights, len(self.classes))
+
+    def in_class_order(self, rows: np.ndarray) -> np.ndarray:
+        """Return the rows by class, and otherwise in the order given."""
+        return rows[_stable_order(self.labels[rows])]
+
+
+def _stable_order(codes: np.ndarray) -> np.ndarray:
+    # Short integers are sorted by radix, in one pass.
+    return np.argsort(codes.astype(np.min_scalar_type(codes.max())), kind="stable")
 
 
 def _encode_groups(groups: Any, kept: np.ndarray) -> np.ndarray:
@@ -99,7 +110,7 @@ def deal_folds(
         strata = np.full(groups.max() + 1, len(rarity))
         np.minimum.at(strata, groups, rarity[labels])
     order = rng.permutation(len(strata))
-    order = order[np.argsort(strata[order].astype(np.uint16), kind="stable")]
+    order = order[_stable_order(strata[order])]
     folds = np.empty(len(strata), dtype=np.int32)
     folds[order] = np.arange(len(strata), dtype=np.int32) % n_folds
     return folds if groups is None else folds[groups]

@@ -131,7 +131,9 @@ def between(low: float, high: float, *, closed: bool = True) -> Rule:
             return False
         return low <= number <= high if closed else low < number < high
 
-    return Rule(allows, f"a number in [{low}, {high}]" if closed else f"a number in ({low}, {high})")
+    return Rule(
+        allows, f"a number in [{low}, {high}]" if closed else f"a number in ({low}, {high})"
+    )
 
 
 def one_of(*choices: Any) -> Rule:

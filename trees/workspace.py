@@ -10,7 +10,7 @@ Room = TypeVar("Room", bound=tuple)
 
 MAX_ROOM_BYTES = 4 * 2**30
 _GROWING = {
-    *("nodes", "counts", "levels", "tasks", "spans", "estimates"),
+    *("nodes", "counts", "values", "levels", "tasks", "spans", "estimates"),
     *("rows", "weights", "spare_rows", "spare_weights"),
 }
 
@@ -42,6 +42,8 @@ def new_tree(n_nodes: int, n_classes: int, max_levels: int) -> Tree:
     return Tree(
         nodes=np.empty(n_nodes + max_levels, dtype=NODE),
         counts=np.empty((n_nodes + max_levels, n_classes)),
+        values=np.empty((n_nodes + max_levels, n_classes)),
+        weights=np.empty(n_nodes + max_levels),
         levels=np.empty(n_nodes + max_levels, dtype=np.int32),
         size=np.zeros(2, dtype=np.int64),
     )
@@ -73,7 +75,7 @@ def new_scan(table: Table, n_classes: int, cache_size: int = 0) -> Scan:
         counts=np.empty((n_ranks, n_classes)),
         sides=np.empty((4, n_classes)),
         class_start=np.empty(n_classes + 1, dtype=np.int64),
-        splits=np.empty(len(table.values), dtype=SPLIT),
+        splits=np.empty(len(table.values) + 1, dtype=SPLIT),
         cache=np.zeros(cache_size, dtype=SPLIT),
     )
 

@@ -62,7 +62,11 @@ def best_split(
     best, best_ratio = -1, 0.0
     for i in range(len(columns)):
         split = scan.splits[i]
-        if _stands(split) and split["gain"] >= least_gain and split["ratio"] > best_ratio + TOLERANCE:
+        if (
+            _stands(split)
+            and split["gain"] >= least_gain
+            and split["ratio"] > best_ratio + TOLERANCE
+        ):
             best, best_ratio = i, split["ratio"]
     return best
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from trees.engine.compile import routine
+from trees.engine.criteria import total
 
 _STEP = np.uint64(0x9E3779B97F4A7C15)
 _FIRST = np.uint64(0xBF58476D1CE4E5B9)
@@ -49,17 +50,12 @@ def below(state: np.ndarray, n: int) -> int:
 
 
 @routine
-def by_weight(state: np.ndarray, weights: np.ndarray, skip: int) -> int:
-    """Return an index other than ``skip`` with a chance proportional to its weight, or −1."""
-    left = 0.0
+def by_weight(state: np.ndarray, weights: np.ndarray) -> int:
+    """Return an index with a chance proportional to its weight; 0 if all weights are 0."""
+    left, chosen = total(weights) * uniform(state), 0
     for i in range(len(weights)):
-        left += weights[i] if i != skip else 0.0
-    left *= uniform(state)
-    chosen = -1
-    for i in range(len(weights)):
-        if i != skip and weights[i] > 0.0:
-            chosen = i
-            left -= weights[i]
+        if weights[i] > 0.0:
+            left, chosen = left - weights[i], i
             if left < 0.0:
                 break
     return chosen

@@ -1,4 +1,4 @@
-"""Constructed attributes: sums of terms, each a polynomial in one standardised column.
+"""Constructed attributes: sums of terms, each a multiple of one standardised column.
 
 They are written into spare rows below a block's columns, so a tree tests them like any number.
 """
@@ -24,8 +24,7 @@ def term_value(term: np.void, scores: np.ndarray, value: float) -> float:
     """Return what one cell adds to a constructed attribute."""
     if term["scores_start"] >= 0 and not np.isnan(value):
         value = scores[term["scores_start"] + int(value)]
-    u = standardise(value, term["centre"], term["scale"])
-    return u * (term["linear"] + u * term["square"])
+    return term["factor"] * standardise(value, term["centre"], term["scale"])
 
 
 @kernel
@@ -43,10 +42,9 @@ def construct(
             for i in range(n_rows):
                 z[i] += term_value(term, scores, x[i])
         else:  # the same sum, in a form that is compiled to vector instructions
-            centre, scale, linear, square = term["centre"], term["scale"], term["linear"], term["square"]
+            centre, scale, factor = term["centre"], term["scale"], term["factor"]
             for i in range(n_rows):
-                u = standardise(x[i], centre, scale)
-                z[i] += u * (linear + u * square)
+                z[i] += factor * standardise(x[i], centre, scale)
         if term["absolute"]:
             for i in range(n_rows):
                 z[i] = abs(z[i])
@@ -56,7 +54,7 @@ def construct(
 def share_credit(
     terms: np.ndarray, scores: np.ndarray, columns: np.ndarray, shape: tuple, credit: np.ndarray
 ) -> None:
-    """Hand each constructed attribute's credit on to its columns."""
+    """Hand each constructed attribute's credit on to its columns, by the size of their terms."""
     n_rows, n_columns = shape
     first = 0
     for last in range(len(terms)):
@@ -66,14 +64,14 @@ def share_credit(
         for i in range(n_rows):
             whole = 0.0
             for t in range(first, last + 1):
-                whole += _claim(terms[t], scores, columns[terms[t]["column"], i], columns[slot, i])
+                whole += _claim(terms[t], scores, columns[terms[t]["column"], i])
             for t in range(first, last + 1):
-                claim = _claim(terms[t], scores, columns[terms[t]["column"], i], columns[slot, i])
+                claim = _claim(terms[t], scores, columns[terms[t]["column"], i])
                 credit[terms[t]["column"], i] += credit[slot, i] * claim / whole
             credit[slot, i] = 0.0
         first = last + 1
 
 
 @routine
-def _claim(term: np.void, scores: np.ndarray, value: float, attribute: float) -> float:
+def _claim(term: np.void, scores: np.ndarray, value: float) -> float:
     return abs(term_value(term, scores, value)) + 1e-12

@@ -43,7 +43,9 @@ def alpha_gain(counts: np.ndarray, n_branches: int, totals: np.ndarray, alpha: f
         for c in range(len(totals)):
             if totals[c] > 0.0:
                 seen = max(counts[v, c], 0.0) * weight + smoothing * totals[c]
-                gain += size * totals[c] * divergence(seen / (totals[c] * (size + smoothing)), alpha)
+                gain += (
+                    size * totals[c] * divergence(seen / (totals[c] * (size + smoothing)), alpha)
+                )
     return gain / (weight * weight) if weight > 0.0 else 0.0
 
 

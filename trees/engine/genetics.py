@@ -5,23 +5,21 @@ from typing import NamedTuple
 import numpy as np
 
 from trees.engine.chance import below, by_weight, uniform
-from trees.engine.compile import kernel, routine
+from trees.engine.compile import kernel
 
 
 class Population(NamedTuple):
-    """Attribute subsets as bit strings, each with the attribute at its tree's root."""
+    """Attribute subsets as bit strings."""
 
     genes: np.ndarray
-    roots: np.ndarray
     fitness: np.ndarray
 
 
 class Rates(NamedTuple):
-    """The chances of crossing a pair, of flipping a bit, and of redrawing a root."""
+    """The chances of crossing a pair, and of flipping a bit."""
 
     crossover: float
     mutation: float
-    root_mutation: float
 
 
 @kernel
@@ -40,28 +38,18 @@ def breed(parents: Population, children: Population, rates: Rates, state: np.nda
     point = n_genes
     for i in range(size):
         if i % 2:
-            mother, father = by_weight(state, chances, -1), by_weight(state, chances, -1)
+            mother, father = by_weight(state, chances), by_weight(state, chances)
             crossed = n_genes > 1 and uniform(state) < rates.crossover
             point = 1 + below(state, n_genes - 1) if crossed else n_genes
         else:
             mother, father = father, mother
-        genes = children.genes[i]
+        genes, empty = children.genes[i], True
         for j in range(n_genes):
             flipped = i > 0 and uniform(state) < rates.mutation
             genes[j] = parents.genes[mother if j < point else father, j] != flipped
-        children.roots[i] = root = parents.roots[mother]
-        if not genes[root] or (i > 0 and uniform(state) < rates.root_mutation):
-            children.roots[i] = _any_gene(genes, state)
-
-
-@routine
-def _any_gene(genes: np.ndarray, state: np.ndarray) -> int:
-    """Return a random attribute of a subset, adding one if it is empty."""
-    chosen = by_weight(state, genes, -1)
-    if chosen < 0:
-        chosen = below(state, len(genes))
-        genes[chosen] = True
-    return chosen
+            empty &= not genes[j]
+        if empty:
+            genes[below(state, n_genes)] = True
 
 
 @kernel

@@ -55,12 +55,14 @@ def grow(
     tree: Tree,
     pile: Pile,
     scan: Scan,
-    state: np.ndarray,
+    state: np.ndarray | None,
+    exhaustive: bool | None,
 ) -> int:
     """Grow ``tree`` depth first from the loaded rows, which are in class order.
 
     ``attributes`` holds the columns that may be tested, and the one forced at the root, if any.
-    Tests that the tree already has are kept, so further rows can extend it.
+    Tests that the tree already has are kept, so further rows can extend it. Give either a
+    random ``state`` or ``exhaustive``: numba does not compile the search whose argument is None.
     """
     columns, root = attributes
     if tree.size[N_NODES] == 0:
@@ -68,7 +70,12 @@ def grow(
     work = 0
     while pile.n_tasks[0]:
         task = pile.tasks[pile.n_tasks[0] - 1]
-        node, depth, key, span = task["node"], task["depth"], task["key"], (task["start"], task["stop"])
+        node, depth, key, span = (
+            task["node"],
+            task["depth"],
+            task["key"],
+            (task["start"], task["stop"]),
+        )
         rows, weights = pile.rows[span[0] : span[1]], pile.weights[span[0] : span[1]]
         test, totals = tree.nodes[node], tree.counts[node]
         if work > WORK_PER_CALL:
@@ -79,11 +86,17 @@ def grow(
         if test["kind"] == LEAF and depth < growth.max_depth and _is_mixed(totals, growth):
             forced = depth == 0 and len(root) > 0
             offered = root if forced else columns
-            if growth.n_random_cuts:
-                best = random_split(table, growth, offered, (rows, weights, totals), scan, state)
-            else:
+            best = -1
+            if exhaustive is not None:
                 best = best_split(table, growth, offered, (rows, weights, key), forced, scan)
                 work += len(rows) * len(offered)
+            if state is not None:
+                best = random_split(table, growth, offered, (rows, weights, totals), scan, state)
+                if best < 0 and forced:  # the root's column is constant
+                    offered = columns
+                    best = random_split(
+                        table, growth, offered, (rows, weights, totals), scan, state
+                    )
             if best >= 0:
                 column, split = offered[best], scan.splits[best]
                 n_children = table.n_levels[column] if split["kind"] == MULTIWAY else 2
@@ -93,8 +106,11 @@ def grow(
                     and tree.size[N_LEVELS] + table.n_levels[column] <= len(tree.levels)
                 ):
                     return FULL
-                test["kind"], test["column"], test["n_children"] = split["kind"], column, n_children
-                _adopt(table, growth, split, node, tree, pile, span, scan)
+                _adopt(split, column, n_children, test, tree)
+                if exhaustive is not None:
+                    _complete(table, node, tree, pile, span, scan)
+                if state is not None:
+                    _complete_random(split, test, tree)
         pile.n_tasks[0] -= 1
         if test["kind"] != LEAF:
             x = table.values[test["column"]]
@@ -135,46 +151,52 @@ def _is_mixed(totals: np.ndarray, growth: Growth) -> bool:
 
 
 @routine
-def _adopt(
-    table: Table,
-    growth: Growth,
-    split: np.void,
-    node: int,
-    tree: Tree,
-    pile: Pile,
-    span: tuple,
-    scan: Scan,
-) -> None:
-    """Complete a node's test, and give it children."""
+def _adopt(split: np.void, column: int, n_children: int, test: np.void, tree: Tree) -> None:
+    """Give a leaf a test and children."""
+    test["kind"], test["column"], test["n_children"] = split["kind"], column, n_children
+    test["threshold"] = 0.0 if split["kind"] == MULTIWAY else split["threshold"]
+    test["first_child"] = tree.size[N_NODES]
+    add_leaves(tree, n_children)
+
+
+@routine
+def _end_subset(test: np.void, tree: Tree, n_listed: int) -> None:
+    test["levels_start"], test["threshold"] = tree.size[N_LEVELS], 0.0
+    test["levels_stop"] = tree.size[N_LEVELS] = tree.size[N_LEVELS] + n_listed
+
+
+@routine
+def _complete(table: Table, node: int, tree: Tree, pile: Pile, span: tuple, scan: Scan) -> None:
+    """List a new test's levels, and share unknown values out as the known ones go."""
     test = tree.nodes[node]
-    first = test["first_child"] = tree.size[N_NODES]
-    add_leaves(tree, test["n_children"])
-    if split["kind"] == SUBSET:
+    if test["kind"] == SUBSET:
+        rows, weights = pile.rows[span[0] : span[1]], pile.weights[span[0] : span[1]]
+        n = count_values(table, np.int64(test["column"]), rows, weights, scan)
         levels = tree.levels[tree.size[N_LEVELS] :]
-        if growth.n_random_cuts:
-            levels[0], n_listed = split["threshold"], 1
-        else:
-            rows, weights = pile.rows[span[0] : span[1]], pile.weights[span[0] : span[1]]
-            n = count_values(table, test["column"], rows, weights, scan)
-            n_listed = list_subset(scan, n, split["threshold"], levels)
-        test["levels_start"] = tree.size[N_LEVELS]
-        test["levels_stop"] = tree.size[N_LEVELS] = tree.size[N_LEVELS] + n_listed
-    elif split["kind"] != MULTIWAY:
-        test["threshold"] = split["threshold"]
-    if growth.n_random_cuts:
-        tree.nodes[first]["share"] = split["ratio"]
-        tree.nodes[first + 1]["share"] = 1.0 - split["ratio"]
-    else:
-        learn_shares(tree.nodes, tree.levels, node, table.values[test["column"]], pile, span)
+        _end_subset(test, tree, list_subset(scan, n, test["threshold"], levels))
+    learn_shares(tree.nodes, tree.levels, node, table.values[test["column"]], pile, span)
+
+
+@routine
+def _complete_random(split: np.void, test: np.void, tree: Tree) -> None:
+    """List a new test's one level, and send unknown values where the search put them."""
+    if test["kind"] == SUBSET:
+        tree.levels[tree.size[N_LEVELS]] = split["threshold"]
+        _end_subset(test, tree, 1)
+    tree.nodes[test["first_child"]]["share"] = split["ratio"]
+    tree.nodes[test["first_child"] + 1]["share"] = 1.0 - split["ratio"]
 
 
 @routine
 def _spread(x: np.ndarray, rows: np.ndarray, weights: np.ndarray, threshold: float) -> float:
-    """Return the mean distance of the known values from the threshold."""
-    distance = known = 0.0
+    """Return the known values' mean distance from the threshold, on the side where it is less."""
+    left = right = left_distance = right_distance = 0.0
     for i in range(len(rows)):
-        gap = abs(x[rows[i]] - threshold)
-        if gap < np.inf:
-            distance += weights[i] * gap
-            known += weights[i]
-    return distance / known if known and distance < np.inf else 0.0
+        gap = x[rows[i]] - threshold
+        if not np.isnan(gap):
+            on_left = weights[i] * (gap <= 0.0)
+            left, left_distance = left + on_left, left_distance - on_left * gap
+            on_right = weights[i] - on_left
+            right, right_distance = right + on_right, right_distance + on_right * gap
+    spread = min(left_distance / left, right_distance / right)
+    return spread if spread < 1e300 else 0.0

@@ -36,8 +36,7 @@ TERM = np.dtype(
         ("absolute", "<i4"),  # whether the sum so far loses its sign after this term
         ("centre", "<f8"),
         ("scale", "<f8"),
-        ("linear", "<f8"),
-        ("square", "<f8"),
+        ("factor", "<f8"),
     ]
 )
 
@@ -74,8 +73,8 @@ class Growth(NamedTuple):
     max_depth: int = 2**31
     multiway: bool = True
     split_on_missing: bool = False
-    n_random_cuts: int = 0  # 0 tries every cut of every column
     softness: float = 0.0
+    breadth: float = 1.0  # the random search tries this many times √m of m columns, and one more
     n_classes: int = 2  # as declared, which C4.5's least side weight goes by
 
 
@@ -84,6 +83,8 @@ class Tree(NamedTuple):
 
     nodes: np.ndarray
     counts: np.ndarray
+    values: np.ndarray  # class shares and weights, worked out from the counts
+    weights: np.ndarray
     levels: np.ndarray
     size: np.ndarray
 
@@ -131,5 +132,5 @@ class Scan(NamedTuple):
     counts: np.ndarray  # their class weights
     sides: np.ndarray  # class weights: left, right, known, unknown
     class_start: np.ndarray
-    splits: np.ndarray  # the best of each column
+    splits: np.ndarray  # the best of each column, and last a spare
     cache: np.ndarray  # splits that earlier trees found, by path and column; may be empty

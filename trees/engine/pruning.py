@@ -46,7 +46,9 @@ def collapse(tree: Tree, errors: np.ndarray) -> None:
         node = tree.nodes[i]
         errors[i] = as_leaf = _errors(tree.counts[i])
         if node["kind"] != LEAF:
-            errors[i] = total(errors[node["first_child"] : node["first_child"] + node["n_children"]])
+            errors[i] = total(
+                errors[node["first_child"] : node["first_child"] + node["n_children"]]
+            )
             if errors[i] >= as_leaf - 1e-3:
                 make_leaf(node)
 
@@ -135,7 +137,10 @@ def _decide(table: Table, tree: Tree, node: int, pile: Pile, trial: Pile, prunin
         test["share"] = share
         start = task["start"]
         copy_rows(
-            pruning.rows[first:last], pruning.weights[first:], pile.rows[start:], pile.weights[start:]
+            pruning.rows[first:last],
+            pruning.weights[first:],
+            pile.rows[start:],
+            pile.weights[start:],
         )
         task["stop"], task["depth"], pruning.n_rows[0] = start + last - first, 0, first
         return True

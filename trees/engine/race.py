@@ -1,12 +1,12 @@
 """One generation of the budgeted search: each individual grows one tree on a bag."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
+from trees.engine.chance import below, uniform
 from trees.engine.compile import kernel, routine
-from trees.engine.directions import Directions
+from trees.engine.directions import N_TERMS, Directions
 from trees.engine.genetics import Population, fitness_of
 from trees.engine.growth import grow
 from trees.engine.layout import DONE, N_LEVELS, N_NODES, Growth, Pile, Scan, Table, Tree
@@ -14,6 +14,22 @@ from trees.engine.routing import load
 from trees.engine.traversal import estimate, pour
 
 GROWN, JUDGES, ALL = range(3)
+RACE_ROWS = 300  # of one class, to grow the rivals on and again to judge them
+RACE_SHRINKAGE = 3.0  # a single tree is judged, and needs more than a member of a forest
+# A larger tree is too slow to score softly. It is made hard, and shrunk more instead.
+MAX_SOFT_NODES, HARD_SHRINKAGE = 300, 3.0
+# An attribute with under WEAK of the merit of the best three is dropped with the chance DROP.
+WEAK, DROP = 0.3, 0.2
+
+
+class Recipe(NamedTuple):
+    """How the rivals are grown, how a winner is, and how one that did not see the whole bag is."""
+
+    rivals: Growth
+    extended: Growth
+    regrown: Growth
+    root_guided: bool
+    shrinkage: float
 
 
 class Track(NamedTuple):
@@ -24,112 +40,172 @@ class Track(NamedTuple):
     sizes: np.ndarray
     columns: np.ndarray
     votes: np.ndarray
-    values: np.ndarray
-    node_weights: np.ndarray
-    used: np.ndarray
-    K: np.ndarray
+    falls: np.ndarray  # in impurity, at each attribute's tests in this generation
 
 
 @kernel
 def divide(bag: tuple, source: tuple, labels: np.ndarray, track: Track) -> None:
     """List a bag's three parts, each weighted to the bag's class masses."""
-    rows, draws, masses = bag
-    all_labels, all_weights = source
-    K = track.K
+    (rows, draws, masses), (all_labels, all_weights) = bag, source
     for i in range(len(rows)):
         labels[i] = all_labels[rows[i]]
     for part in range(3):
-        n = position = 0
+        n = at = 0
         for c in range(len(masses)):
             first, weight = n, 0.0
-            while position < len(rows) and labels[position] == c:
-                drawn = draws[position] > 0
-                if part == ALL:
-                    take = drawn or K[0] > 0
-                else:
-                    take = drawn == (part == GROWN) and n - first < K[1]
-                if take:
-                    track.rows[part, n] = position
-                    track.weights[part, n] = all_weights[rows[position]] * (max(draws[position], 1) if K[2] else 1.0)
+            while at < len(rows) and labels[at] == c:
+                if part == ALL or ((draws[at] > 0) == (part == GROWN) and n - first < RACE_ROWS):
+                    track.rows[part, n], track.weights[part, n] = at, all_weights[rows[at]]
                     weight += track.weights[part, n]
                     n += 1
-                position += 1
+                at += 1
             for i in range(first, n):
                 track.weights[part, i] *= masses[c] / weight
         track.sizes[part] = n
 
 
-@routine
-def _part(track: Track, part: int) -> tuple[np.ndarray, np.ndarray]:
-    return track.rows[part, : track.sizes[part]], track.weights[part, : track.sizes[part]]
-
-
 @kernel
 def race(
     table: Table,
-    growth: Growth,
+    recipe: Recipe,
     population: Population,
     trees: tuple[Tree, Tree],
     room: tuple[Track, Pile, Scan],
     state: np.ndarray,
-) -> bool:
-    """Set each individual's fitness, and leave the fittest one's tree in ``trees[1]``."""
+) -> int:
+    """Set each individual's fitness, and return the fittest, or −1 if out of room.
+
+    Its tree is left in ``trees[1]``, grown on with the whole bag, judges included.
+    """
     (track, pile, scan), (rival, winner) = room, trees
-    K = track.K
-    size, best = len(population.genes), 0
-    for turn in range(size + 1):
-        final = turn == size
-        i, tree = (best, winner) if final else (turn, rival)
-        if not final and size == 1:
-            winner.size[N_NODES] = winner.size[N_LEVELS] = 0
-            continue
-        n = 0
-        for column in range(len(table.values)):
-            track.columns[n] = column
-            n += population.genes[i, column]
-        if not final or K[0] == 2:
-            tree.size[N_NODES] = tree.size[N_LEVELS] = 0
-        rows, weights = _part(track, ALL if final else GROWN)
-        load(pile, rows, weights, 0)
-        settings = Growth(
-            growth.criterion, growth.alpha, growth.min_leaf_weight, growth.max_depth if final else int(K[7]), False, True,
-            max(1, int((K[3] if final else K[8]) * math.sqrt(n) + 0.5)), growth.softness if final or K[4] else 0.0, 2,
-        )
-        attributes = track.columns[:n], population.roots[i : i + int(K[9])]
-        if grow(table, settings, attributes, tree, pile, scan, state) != DONE:
-            return False
-        estimate(tree, K[5] if final else K[6], track.values, track.node_weights)
-        if final:
-            break
-        rows, weights = _part(track, JUDGES)
-        load(pile, rows, weights, 0)
+    best, size = 0, len(population.genes)
+    winner.size[N_NODES] = winner.size[N_LEVELS] = 0
+    for i in range(size if size > 1 else 0):
+        rival.size[N_NODES] = rival.size[N_LEVELS] = 0
+        _load(pile, track, GROWN)
+        attributes = _attributes(population.genes[i], recipe.root_guided, track.columns, state)
+        if grow(table, recipe.rivals, attributes, rival, pile, scan, state, None) != DONE:
+            return -1
+        estimate(rival, RACE_SHRINKAGE)
+        _add_falls(rival, track.falls)
+        rows, weights = _load(pile, track, JUDGES)
         for j in range(len(rows)):
             pile.weights[j] = 1.0
-        flat = tree.nodes, tree.levels, track.values
-        if not pour(flat, table.values, pile, track.votes, track.votes[:0], 0):
-            return False
-        population.fitness[i] = fitness_of(track.votes, table.labels, rows, weights, True)
+        flat = rival.nodes, rival.levels, rival.values
+        if not pour(flat, table.values, pile, track.votes, track.votes[:0], np.int64(0)):
+            return -1
+        population.fitness[i] = fitness_of(track.votes, table.labels, rows, weights, np.bool_(True))
         if i == 0 or population.fitness[i] > population.fitness[best]:
             best = i
-            for j in range(tree.size[N_NODES]):
-                winner.nodes[j] = tree.nodes[j]
-            for j in range(tree.size[N_LEVELS]):
-                winner.levels[j] = tree.levels[j]
-            winner.size[N_NODES], winner.size[N_LEVELS] = tree.size[N_NODES], tree.size[N_LEVELS]
-    return True
+            _copy_tests(rival, winner)
+    growth = recipe.extended
+    attributes = _attributes(population.genes[best], recipe.root_guided, track.columns, state)
+    if track.sizes[GROWN] + track.sizes[JUDGES] < track.sizes[ALL]:  # only its root is kept
+        if winner.size[N_NODES] > 1:
+            track.columns[-1] = winner.nodes[0]["column"]
+        growth, winner.size[N_NODES], winner.size[N_LEVELS] = recipe.regrown, 0, 0
+    _load(pile, track, ALL)
+    if grow(table, growth, attributes, winner, pile, scan, state, None) != DONE:
+        return -1
+    large = winner.size[N_NODES] > MAX_SOFT_NODES
+    if large:
+        _harden(winner.nodes[: winner.size[N_NODES]])
+    estimate(winner, recipe.shrinkage * (HARD_SHRINKAGE if large else 1.0))
+    return best
+
+
+@routine
+def _load(pile: Pile, track: Track, part: int) -> tuple[np.ndarray, np.ndarray]:
+    rows, weights = track.rows[part, : track.sizes[part]], track.weights[part, : track.sizes[part]]
+    load(pile, rows, weights, part)
+    return rows, weights
+
+
+@routine
+def _attributes(genes: np.ndarray, guided: bool, columns: np.ndarray, state: np.ndarray) -> tuple:
+    """Return a subset's attributes and, if ``guided``, a random one of them for the root."""
+    n, last = 0, len(genes)
+    for column in range(last):
+        columns[n] = column
+        n += genes[column]
+    columns[last] = columns[below(state, n)]
+    return columns[:n], columns[last : last + guided]
+
+
+@routine
+def _copy_tests(tree: Tree, copy: Tree) -> None:
+    for i in range(tree.size[N_NODES]):
+        copy.nodes[i] = tree.nodes[i]
+    for i in range(tree.size[N_LEVELS]):
+        copy.levels[i] = tree.levels[i]
+    copy.size[N_NODES], copy.size[N_LEVELS] = tree.size[N_NODES], tree.size[N_LEVELS]
+
+
+@routine
+def _harden(nodes: np.ndarray) -> None:
+    """Make every test send each row one way."""
+    for i in range(len(nodes)):
+        first, nodes[i]["band"] = nodes[i]["first_child"], 0.0
+        if first:
+            nodes[first]["share"] = nodes[first]["share"] > 0.5
+            nodes[first + 1]["share"] = 1.0 - nodes[first]["share"]
+
+
+@routine
+def _add_falls(tree: Tree, falls: np.ndarray) -> None:
+    """Credit each attribute with the fall in impurity at its tests, but for the small nodes'."""
+    for parent in range(tree.size[N_NODES]):
+        test = tree.nodes[parent]
+        for child in range(test["first_child"], test["first_child"] + test["n_children"]):
+            if tree.weights[child] > 0.05 * tree.weights[0]:
+                for c in range(tree.values.shape[1]):
+                    move = tree.values[child, c] - tree.values[parent, c]
+                    falls[test["column"]] += tree.weights[child] * move * move
 
 
 @kernel
-def drop_unused(tree: Tree, n_columns: int, directions: Directions, used: np.ndarray) -> None:
-    """Forget the terms of constructed attributes that a tree does not test."""
-    for slot in range(len(used)):
-        used[slot] = False
+def learn(
+    population: Population,
+    falls: np.ndarray,
+    terms: np.ndarray,
+    merit: np.ndarray,
+    state: np.ndarray,
+) -> None:
+    """Let the individuals keep what their trees have shown: a mutation that is not blind.
+
+    Ten generations are too few for selection alone to weed out dozens of useless columns.
+    """
+    n_columns = len(merit)
+    for slot in range(n_columns, len(falls)):
+        whole = 1e-300
+        for t in range(len(terms)):
+            whole += abs(terms[t]["factor"]) * (terms[t]["attribute"] == slot - n_columns)
+        for t in range(len(terms)):
+            if terms[t]["attribute"] == slot - n_columns:
+                falls[terms[t]["column"]] += falls[slot] * abs(terms[t]["factor"]) / whole
+        falls[slot] = 0.0
+    first = second = third = 0.0
+    for column in range(n_columns):
+        merit[column], falls[column] = merit[column] + falls[column], 0.0
+        third = max(third, min(second, merit[column]))
+        second = max(second, min(first, merit[column]))
+        first = max(first, merit[column])
+    for column in range(n_columns):
+        weak = merit[column] < WEAK * (first + second + third) / 3.0
+        for i in range(len(population.genes)):
+            kept = population.genes[i, column]
+            population.genes[i, column] = not weak or (kept and uniform(state) >= DROP)
+
+
+@kernel
+def drop_unused(tree: Tree, n_columns: int, directions: Directions) -> None:
+    """Forget the terms of the constructed attributes that a tree does not test."""
+    used = 0
     for i in range(tree.size[N_NODES]):
         if tree.nodes[i]["column"] >= n_columns:
-            used[tree.nodes[i]["column"] - n_columns] = True
+            used |= 1 << (tree.nodes[i]["column"] - n_columns)
     n = 0
-    for t in range(directions.size[0]):
-        if used[directions.terms[t]["attribute"]]:
-            directions.terms[n] = directions.terms[t]
-            n += 1
-    directions.size[0] = n
+    for t in range(directions.size[N_TERMS]):
+        directions.terms[n] = directions.terms[t]
+        n += (used >> directions.terms[t]["attribute"]) & 1
+    directions.size[N_TERMS] = n

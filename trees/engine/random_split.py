@@ -4,6 +4,8 @@ A node's rows are in class order, so a cut is counted with one running sum a cla
 unknown value all go to the side that suits them best, and no row is ever copied.
 """
 
+import math
+
 import numpy as np
 
 from trees.engine.chance import below, by_weight, shuffle_next, uniform
@@ -12,6 +14,8 @@ from trees.engine.criteria import alpha_gain, total
 from trees.engine.layout import CUT, MISSING, SUBSET, Growth, Scan, Table
 
 LEFT, RIGHT, UNKNOWN = 0, 1, 3
+SMALL_NODE = 24  # rows; each doubling from here earns a node more tries
+MAX_RETRIES = 8
 
 
 @routine
@@ -20,21 +24,33 @@ def random_split(
 ) -> int:
     """Return the index in ``columns`` of the best cut tried, or −1. ``scan.splits`` describes it.
 
-    ``node`` holds the rows, their weights and the class totals. A split's ``ratio`` is set to the
-    share of an unknown value that goes left.
+    About √m of the m columns get one cut each; then the best of them gets some more. ``node`` holds
+    the rows, their weights and the class totals. A split's ``ratio`` is set to the share of an
+    unknown value that goes left.
     """
     rows, weights, totals = node
-    best, n_tried = -1, 0
-    for i in range(len(columns)):
-        column = shuffle_next(state, columns, i)
-        x, split = table.values[column], scan.splits[i]
+    doublings = 0
+    while len(rows) >= SMALL_NODE << doublings:
+        doublings += 1
+    n_retries = min(2 * doublings, MAX_RETRIES)
+    n_wanted = int(math.sqrt(len(columns)) * growth.breadth) + 1
+    split, best, n_seen = scan.splits[-1], -1, 0
+    while True:
+        if n_wanted and n_seen < len(columns):
+            i, n_seen = n_seen, n_seen + 1
+            shuffle_next(state, columns, i)
+        elif n_retries and best >= 0:
+            i, n_retries = best, n_retries - 1
+        else:
+            return best
+        x = table.values[columns[i]]
         one, other = _two_values(x, rows, totals, scan.class_start, state)
         if _same(one, other):
             continue
-        if table.n_levels[column] and not (np.isnan(one) or np.isnan(other)):
-            split["kind"], split["threshold"] = SUBSET, one
-        elif np.isnan(one) or np.isnan(other):
+        if np.isnan(one) or np.isnan(other):
             split["kind"], split["threshold"] = MISSING, np.inf
+        elif table.n_levels[columns[i]]:
+            split["kind"], split["threshold"] = SUBSET, one
         else:
             part = uniform(state)
             threshold = part * one + (1.0 - part) * other
@@ -43,11 +59,8 @@ def random_split(
         _count_sides(x, rows, weights, split, scan)
         _score(split, totals, scan.sides, growth.alpha)
         if best < 0 or split["gain"] > scan.splits[best]["gain"]:
-            best = i
-        n_tried += 1
-        if n_tried == growth.n_random_cuts:
-            break
-    return best
+            best, scan.splits[i] = i, split
+        n_wanted -= n_wanted > 0
 
 
 @routine
@@ -63,7 +76,7 @@ def _two_values(
 
     A cut between them is likely to be of use, and lies where the data are whatever their scale.
     """
-    c = by_weight(state, totals, -1)
+    c = by_weight(state, totals)
     start, size = class_start[c], class_start[c + 1] - class_start[c]
     one = x[rows[start + below(state, size)]]
     position = below(state, len(rows) - size)
@@ -94,14 +107,15 @@ def _count_sides(
 def _score(split: np.void, totals: np.ndarray, sides: np.ndarray, alpha: float) -> None:
     """Place the unknown weight, and record the gain."""
     left, right = total(sides[LEFT]), total(sides[RIGHT])
-    split["ratio"] = left / (left + right)
+    may_go_left = split["kind"] == CUT  # an unknown level is not the one level that is tested
+    split["ratio"] = may_go_left * left / (left + right)
     if total(totals) - left - right <= 1e-9 * (left + right):
         split["gain"] = alpha_gain(sides, 2, totals, alpha)
         return
     split["gain"] = -np.inf
     for c in range(len(totals)):
         sides[UNKNOWN, c] = totals[c] - sides[LEFT, c] - sides[RIGHT, c]
-    for side in range(RIGHT if split["kind"] == MISSING else LEFT, RIGHT + 1):
+    for side in range(LEFT if may_go_left else RIGHT, RIGHT + 1):
         for c in range(len(totals)):
             sides[side, c] += sides[UNKNOWN, c]
         gain = alpha_gain(sides, 2, totals, alpha)

@@ -100,6 +100,20 @@ def learn_shares(
 
 
 @routine
+def slope_of(test: np.void) -> float:
+    """Return how fast a row's share falls across a soft threshold; 0 for a hard one."""
+    return 0.5 / test["band"] if test["band"] > 1e-300 else 0.0
+
+
+@routine
+def soft_part(weight: float, lead: float) -> float:
+    """Return the weight that goes left, given the share's lead over a half."""
+    left = weight * (0.5 + lead)
+    whole = weight if lead >= 0.0 else 0.0
+    return left if (left >= LIGHTEST_PIECE) & (weight - left >= LIGHTEST_PIECE) else whole
+
+
+@routine
 def route(
     nodes: np.ndarray,
     levels: np.ndarray,
@@ -118,7 +132,7 @@ def route(
     mark(pile.listed, levels, test, 1)
     rows, weights = pile.rows[span[0] :], pile.weights[span[0] :]
     by_level, threshold = test["kind"] == SUBSET, test["threshold"]
-    slope = 0.5 / test["band"] if soft and test["band"] > 1e-300 else 0.0
+    slope = slope_of(test) if soft else 0.0
     unknown_share = nodes[test["first_child"]]["share"]
     n_left = n_right = np.uint64(0)
     # Both sides are always written and only the counts depend on the value: no branch to mispredict.
@@ -130,9 +144,7 @@ def route(
         elif by_level:
             left = weight * pile.listed[np.uint64(value)]
         elif slope > 0.0:
-            share = min(max(0.5 + (threshold - value) * slope, 0.0), 1.0)
-            whole = weight * min(share, 1.0 - share) < LIGHTEST_PIECE
-            left = weight * (np.rint(share) * whole + share * (not whole))
+            left = soft_part(weight, (threshold - value) * slope)
         else:
             left = weight * (value <= threshold)
         rows[n_left], weights[n_left] = row, left
