@@ -12,7 +12,9 @@ import pandas as pd
 from pandas.api import types
 from sklearn.utils import check_array
 
+FEW_ROWS = 8  # so few are quicker cell by cell than column by column
 KINDS = ("number", "flag", "date", "text")
+_NUMERIC = {"number", "flag"}
 _KIND_OF_CONTENT = {
     **dict.fromkeys(["integer", "floating", "mixed-integer-float", "decimal"], "number"),
     **dict.fromkeys(["timedelta", "timedelta64"], "number"),
@@ -63,10 +65,10 @@ class Schema:
         """
         X = self.align(X)
         if self._all_numeric and _is_plain(X, "biuf"):
-            values = X.to_numpy() if isinstance(X, pd.DataFrame) else X
+            values: Any = X.to_numpy() if isinstance(X, pd.DataFrame) else X
             if not (keep_float32 and values.dtype == np.float32):
                 values = values.astype(np.float64, copy=False)
-        else:
+        elif len(X) > FEW_ROWS or (values := self._encode_cells(X)) is None:
             values = np.empty(X.shape, order="F")
             for j, column in enumerate(_columns(X)):
                 values[:, j] = self._encode_column(j, column)
@@ -76,7 +78,7 @@ class Schema:
                 f"Column {self.names[j]!r} holds infinity (inf) in row {row}, counting from 0. "
                 "Replace it with a number, or with NaN if it is unknown."
             )
-        return values
+        return np.asarray(values)
 
     def decode(self, values: np.ndarray) -> pd.DataFrame:
         """Undo ``encode``."""
@@ -121,7 +123,7 @@ class Schema:
 
     @cached_property
     def _all_numeric(self) -> bool:
-        return set(self.kinds) <= {"number", "flag"}
+        return set(self.kinds) <= _NUMERIC
 
     @cached_property
     def _codes(self) -> list[dict[str, int]]:
@@ -144,6 +146,19 @@ class Schema:
                 "features as input."
             )
         return X
+
+    def _encode_cells(self, X: Any) -> np.ndarray | None:
+        """Encode rows of plain strings and numbers; return None on meeting anything else."""
+        values = []
+        for row in (X.to_numpy(object) if isinstance(X, pd.DataFrame) else X).tolist():
+            for cell, kind, codes in zip(row, self.kinds, self._codes, strict=True):
+                if kind == "text" and type(cell) is str:
+                    values.append(codes.get(cell, np.nan))
+                elif type(cell) in (int, float, bool) and (kind in _NUMERIC or cell != cell):
+                    values.append(cell)
+                else:
+                    return None
+        return np.array(values, dtype=np.float64).reshape(X.shape)
 
     def _encode_column(self, j: int, column: pd.Series) -> np.ndarray:
         kind = self.kinds[j]

@@ -1,0 +1,168 @@
+import io
+import json
+import os
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from imblearn.over_sampling import SMOTE
+from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
+from sklearn.linear_model import LogisticRegression
+
+import keel
+from ensembles import BEATClassifier, UBEATClassifier, load, save, saving
+from tests.test_estimators import ESTIMATORS
+from trees import C45Classifier, CARTClassifier
+
+SAVED = Path(__file__).parent / "saved"
+FUZZ = settings(max_examples=int(os.environ.get("FUZZ_EXAMPLES", 300)))
+X, Y = keel.load("abalone9-18")
+X = X.mask(np.arange(X.size).reshape(X.shape) % 23 == 0)
+
+
+def entries_of(path):
+    with zipfile.ZipFile(path) as archive:
+        return {name: archive.read(name) for name in archive.namelist()}
+
+
+def write(path, entries):
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in entries.items():
+            archive.writestr(name, content)
+    return path
+
+
+@pytest.fixture(scope="module")
+def files(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("models")
+    models = UBEATClassifier(n_estimators=2, random_state=0), C45Classifier(), CARTClassifier()
+    for i, model in enumerate(models):
+        save(model.fit(X, Y), folder / f"{i}.zip")
+    return sorted(folder.iterdir())
+
+
+def test_every_estimator_predicts_the_same_bits_in_a_new_process(tmp_path):
+    sampled = BEATClassifier(
+        None, 5, sampler=SMOTE(k_neighbors=2), recall=0.9, class_weight={"positive": 2}
+    )
+    models = [clone(model).fit(X, Y) for model in (*ESTIMATORS, sampled)]
+    for i, model in enumerate(models):
+        save(model, tmp_path / f"{i}.zip")
+        assert repr(load(tmp_path / f"{i}.zip")) == repr(model)
+    X.to_pickle(tmp_path / "X")
+    program = f"""
+import ensembles, pandas as pd
+X, models = pd.read_pickle(r'{tmp_path}/X'), [ensembles.load(rf'{tmp_path}/{{i}}.zip') for i in range({len(models)})]
+pd.to_pickle([(m.predict_proba(X), m.predict(X)) for m in models], r'{tmp_path}/out')"""
+    subprocess.run([sys.executable, "-c", program], check=True, cwd=Path(keel.__file__).parents[1])
+    for model, (risks, labels) in zip(models, pd.read_pickle(tmp_path / "out"), strict=True):
+        np.testing.assert_array_equal(risks, model.predict_proba(X))
+        np.testing.assert_array_equal(labels, model.predict(X))
+
+
+@pytest.mark.parametrize("version", range(1, saving.FORMAT_VERSION + 1))
+@pytest.mark.parametrize("name", ["ubeat", "ga-rgdt", "beat-logical"])
+def test_a_file_of_each_format_version_still_opens(version, name):
+    expected = pd.read_csv(SAVED / f"v{version}-risks.csv")[name]
+    risks = load(SAVED / f"v{version}-{name}.zip").predict_proba(X[: len(expected)])[:, 1]
+    np.testing.assert_allclose(risks, expected, rtol=1e-12)
+
+
+def test_what_cannot_be_saved_leaves_the_old_file(tmp_path, monkeypatch):
+    path = tmp_path / "model.zip"
+    path.write_text("old")
+    with pytest.raises(NotFittedError):
+        save(C45Classifier(), path)
+    with pytest.raises(ValueError, match="holds a LogisticRegression"):
+        save(BEATClassifier(LogisticRegression(), 2).fit(X, Y), path)
+
+    def disk_full(*_, **__):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(np, "save", disk_full)
+    with pytest.raises(OSError, match=r"No space.*model\.zip"):
+        save(C45Classifier().fit(X, Y), path)
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        (b'"version": 1', b'"version": 99', "newer"),
+        (b'["trees", "C45Classifier"', b'["os", "system"', "names the module 'os'"),
+        (b'"C45Classifier"', b'"__loader__"', "names the class"),
+    ],
+)
+def test_a_newer_or_hostile_file_is_refused(files, tmp_path, old, new, message):
+    entries = entries_of(files[1])
+    entries["model.json"] = entries["model.json"].replace(old, new)
+    with pytest.raises(saving.ModelFileError, match=message):
+        load(write(tmp_path / "bad.zip", entries))
+
+
+def test_a_pickled_array_and_a_huge_file_are_refused(files, tmp_path, monkeypatch):
+    np.save(pickled := io.BytesIO(), np.array([print], dtype=object))
+    with pytest.raises(saving.ModelFileError, match="OBJECT"):
+        load(write(tmp_path / "bad.zip", entries_of(files[1]) | {"0.npy": pickled.getvalue()}))
+    monkeypatch.setattr(saving, "MAX_UNPACKED_BYTES", 10**6)
+    with pytest.raises(saving.ModelFileError, match="limit"):
+        load(write(tmp_path / "bomb.zip", entries_of(files[1]) | {"0.npy": bytes(10**7)}))
+
+
+def opens_or_is_refused(path):
+    try:
+        model = load(path)
+    except saving.ModelFileError as error:
+        return str(path) in str(error)
+    codes = np.arange(40)[:, None] % (model.schema_.n_levels + 2) - 1.0
+    rows = model.schema_.decode(
+        np.where((codes < 0) | (codes == model.schema_.n_levels), np.nan, codes)
+    )
+    with np.errstate(all="ignore"):
+        return len(model.predict(rows[:40])) + len(model.predict(rows[:1])) == 41
+
+
+@FUZZ
+@given(st.data())
+def test_a_cut_or_scratched_file_is_refused_or_unharmed(files, tmp_path, data):
+    original = data.draw(st.sampled_from(files))
+    content = bytearray(original.read_bytes())
+    at = data.draw(st.integers(0, len(content) - 1))
+    content[at : data.draw(st.sampled_from([at + 1, None]))] = data.draw(st.binary(max_size=1))
+    (path := tmp_path / "bad.zip").write_bytes(content)
+    assert opens_or_is_refused(path)
+
+
+@FUZZ
+@given(st.data())
+def test_no_changed_index_reaches_a_kernel_unchecked(files, tmp_path, data):
+    entries = entries_of(data.draw(st.sampled_from(files)))
+    name = data.draw(st.sampled_from([name for name in entries if name.endswith(".npy")]))
+    content = bytearray(entries[name])
+    at = 4 * data.draw(st.integers(0, len(content) // 4 - 1))
+    number = data.draw(st.integers(-2, 40) | st.integers(-(2**31), 2**31 - 1))
+    content[at : at + 4] = number.to_bytes(4, "little", signed=True)
+    assert opens_or_is_refused(write(tmp_path / "bad.zip", entries | {name: content}))
+
+
+@FUZZ
+@given(st.data())
+def test_any_change_to_the_json_is_read_or_refused(files, tmp_path, data):
+    entries = entries_of(data.draw(st.sampled_from(files)))
+    places, pending = [], [document := json.loads(entries["model.json"])]
+    while pending:
+        parent = pending.pop()
+        for key in parent if isinstance(parent, dict) else range(len(parent)):
+            places.append((parent, key))
+            pending += [parent[key]] if isinstance(parent[key], dict | list) else []
+    parent, key = places[data.draw(st.integers(0, len(places) - 1))]
+    parent[key] = data.draw(st.sampled_from([None, -1, 0, 3, 1e300, "x", [], {}, {"array": 1}]))
+    entries["model.json"] = json.dumps(document)
+    assert opens_or_is_refused(write(tmp_path / "bad.zip", entries))

@@ -1,0 +1,64 @@
+"""The cache of compiled code, in real processes on a copy of the decorator's folder."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import trees.engine
+from trees import C45Classifier
+
+PROGRAM = """
+from trees.engine.compile import kernel
+from trees.engine.criteria import xlogx
+
+@kernel
+def twice(x):
+    return 2 * xlogx(x)
+
+print(round(twice(2.0), 3))
+"""
+
+
+def run(folder, *arguments, **variables):
+    done = subprocess.run(
+        [sys.executable, "-B", *arguments],
+        cwd=folder,
+        env=os.environ | variables,
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    return done.stdout.strip(), "Compiling" in done.stderr
+
+
+@pytest.fixture
+def copy(tmp_path):
+    shutil.copytree(Path(trees.engine.__file__).parent, tmp_path / "trees" / "engine")
+    (tmp_path / "trees" / "__init__.py").touch()
+    (tmp_path / "program.py").write_text(PROGRAM)
+    return tmp_path
+
+
+def test_code_compiles_once_and_again_when_a_callee_changes(copy):
+    cache = {"NUMBA_CACHE_DIR": str(copy / "cache")}
+    assert run(copy, "program.py", **cache) == ("2.773", True)
+    assert run(copy, "program.py", **cache) == ("2.773", False)
+    callee = copy / "trees" / "engine" / "criteria.py"
+    callee.write_text(callee.read_text("utf-8").replace("x * math.log(x)", "x"), "utf-8")
+    assert run(copy, "program.py", **cache) == ("4.0", True)
+
+
+def test_it_runs_without_a_writable_cache(copy):
+    below_a_file = str(copy / "program.py" / "cache")
+    assert run(copy, "program.py", NUMBA_CACHE_DIR=below_a_file) == ("2.773", True)
+
+
+def test_a_new_process_finds_the_tree_kernels_compiled(tmp_path):
+    fit = "C45Classifier().fit([[0], [0], [1], [1]], [0, 0, 1, 1]).predict([[1]])[0]"
+    assert eval(fit, {"C45Classifier": C45Classifier}) == 1
+    root = Path(trees.__file__).parents[1]
+    assert run(root, "-c", f"from trees import *; print({fit})") == ("1", False)
