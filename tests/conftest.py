@@ -18,3 +18,15 @@ def reference_data():
     if not folder:
         pytest.skip("set ROOTGUIDED_DATA to the folder of reference data")
     return Path(folder)
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_setupnodes():
+    """Compile the kernels once, before the workers start: otherwise each would compile its own."""
+    import keel
+    from ensembles import UBEATClassifier
+    from trees import C45Classifier, GARGDTClassifier, LogicalTreeClassifier
+
+    X, y = keel.load("glass4")
+    for model in (C45Classifier(), GARGDTClassifier(), LogicalTreeClassifier(), UBEATClassifier()):
+        model.fit(X, y).predict_proba(X)
