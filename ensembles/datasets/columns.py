@@ -18,11 +18,14 @@ MISSING = frozenset(
 )  # in a column of numbers, dates or flags; in text, NA may be a region and None a drug
 
 _MISSING = pa.array(sorted(MISSING))
+EMPTY = pa.scalar("")  # made once: converting a Python string costs more than a short column does
 _DIGITS = {
     ".": r"(\d+|[1-9]\d{0,2}((,\d{2,3})*,\d{3}|([ '’]\d{3})+))(\.\d*)?|\.\d+",
     ",": r"(\d+|[1-9]\d{0,2}([. '’]\d{3})+)(,\d*)?|,\d+",
 }  # by decimal mark
 _NUMBER = {mark: rf"^[-+]?({digits})([eE][-+]?\d+)?$" for mark, digits in _DIGITS.items()}
+_PLAIN = re.compile(r"([-+]?(\d++\.?\d*+|\.\d++)([eE][-+]?\d++)? )++")
+_NO_THOUSANDS = re.compile(r"\.(?!\d{3}\D)|(?<!\d)0?\.|\d{4}\.")  # 1.234 may be 1234
 _INFINITY = r"(?i)^[-+]?inf(inity)?$"
 _CODE = r"^(0\d{3,}|\d{16,})$"  # a postcode or card number would lose digits as a number
 _UNIT = re.compile(r"(?<=\d)(\s*[%$€£]|\s+[^\d\s]+|[^\d\s.,)-]{2,})$")
@@ -45,11 +48,19 @@ def convert(
     """
     if kind == "text":
         return _text(cells), None
-    known = pc.if_else(pc.is_in(cells, _MISSING), None, cells)
+    if kind == "code":  # numbers if all are, so that 1 and 1.0 are one code
+        try:
+            return convert(cells, None, decimal)
+        except ValueError:
+            return _text(cells), None
+    gaps = pc.is_in(cells, _MISSING)
+    known = pc.if_else(gaps, None, cells) if pc.any(gaps).as_py() else cells
     sample = _first_known(known)
     if not len(sample):
-        blank = kind is not None or not pc.any(pc.not_equal(cells, "")).as_py()
+        blank = kind is not None or not pc.any(pc.not_equal(cells, EMPTY)).as_py()
         return (pd.Series(np.full(len(cells), np.nan)) if blank else _text(cells)), None
+    if kind in (None, "number") and (plain := _plain_numbers(known, sample, kind is not None)):
+        return plain
     if kind in (None, "flag") and (flags := _flags(known, sample)) is not None:
         return flags, None
     if kind in (None, "date") and (dates := _dates(known, sample)) is not None:
@@ -88,7 +99,7 @@ def _by_level(cells: pa.ChunkedArray, change: Callable[[pa.Array], pa.Array]) ->
 def _text(cells: pa.ChunkedArray) -> pd.Series:
     if not _all(pc.string_is_ascii(cells)):
         cells = _by_level(cells, lambda levels: _normalized(levels, "NFC"))
-    return pc.if_else(pc.equal(cells, ""), None, cells).to_pandas()
+    return pc.if_else(pc.equal(cells, EMPTY), None, cells).to_pandas()
 
 
 def _normalized(cells: pa.Array, form: str) -> pa.Array:
@@ -138,6 +149,27 @@ def _date_formats(examples: list[str]) -> list[str]:
     return sorted(filter(None, forms))
 
 
+def _plain_numbers(
+    known: pa.ChunkedArray, sample: pa.ChunkedArray, required: bool
+) -> tuple[pd.Series, str | None] | None:
+    """Read numbers as a program writes them. Most columns are so, and need no other test."""
+    joined = pc.binary_join(
+        pa.ListArray.from_arrays([0, len(sample)], sample.combine_chunks()), " "
+    )
+    text = f"{joined[0].as_py()} "
+    if not _PLAIN.fullmatch(text):
+        return None
+    whole = "." not in text
+    if whole and not required and "-" not in text and pc.any(_matches(known, _CODE)).as_py():
+        return None
+    if not (whole or _NO_THOUSANDS.search(text)):
+        return None
+    try:
+        return known.cast(pa.int64() if whole else pa.float64()).to_pandas(), None if whole else "."
+    except pa.ArrowInvalid:
+        return None
+
+
 def _numbers(
     known: pa.ChunkedArray, sample: pa.ChunkedArray, decimal: str | None, required: bool
 ) -> tuple[pd.Series, str | None] | None:
@@ -146,16 +178,6 @@ def _numbers(
             return None
         if _all(_matches(sample, r"^\d+$")) and pc.any(_matches(known, _CODE)).as_py():
             return None
-    # Plain numbers, as most are, need no pattern matching: the sample shows that they are plain.
-    whole = _all(_matches(sample, r"^-?\d+$"))
-    pointed = _all(_matches(sample, _NUMBER["."])) and not _all(_matches(sample, _NUMBER[","]))
-    if whole or pointed:
-        try:
-            return known.cast(
-                pa.int64() if whole else pa.float64()
-            ).to_pandas(), None if whole else "."
-        except pa.ArrowInvalid:
-            pass
     bare = _by_level(known, _undecorated)
     infinite = _matches(bare, _INFINITY)
     fits = {mark: pc.or_(_matches(bare, _NUMBER[mark]), infinite) for mark in _NUMBER}
@@ -192,7 +214,10 @@ def _meant_as_numbers(known: pa.ChunkedArray, fits: pa.ChunkedArray) -> bool:
     """Tell a measurement with a slip in it from categories (2, 4, more) and codes (428, V57)."""
     numbers, rest = known.filter(fits), known.filter(pc.invert(fits))
     varied = pc.count_distinct(numbers).as_py() > min(10, len(numbers) / 2)
-    return varied and len(rest) <= len(numbers) / 4 and not _all(_matches(rest, r"^[A-Z]+-?\d"))
+    # Among few values, such as prices, a slip is rare and seldom recurs, where a category does.
+    slip = len(rest) <= min(len(numbers) / 50, 2 * pc.count_distinct(rest).as_py())
+    few = len(rest) <= len(numbers) / 4
+    return (slip or (varied and few)) and not _all(_matches(rest, r"^[A-Z]+-?\d"))
 
 
 def _cast(bare: pa.ChunkedArray, decimal: str) -> pd.Series:

@@ -20,9 +20,7 @@ class Layout(NamedTuple):
 
 def find_layout(rows: list[list[str]]) -> Layout:
     """Find the header among a file's first rows. No row that looks like data is passed over."""
-    filled = {
-        i: [cell.strip() for cell in row] for i, row in enumerate(rows) if "".join(row).strip()
-    }
+    filled = {i: list(map(str.strip, row)) for i, row in enumerate(rows) if "".join(row).strip()}
     if not filled:
         raise ValueError("the file is empty.")
     lengths = Counter(map(len, filled.values()))

@@ -33,7 +33,9 @@ def leak_notes(X: pd.DataFrame, classes: np.ndarray) -> list[str]:
 
 def _gives_away(column: pd.Series, targets: list[np.ndarray]) -> bool:
     ordered = types.is_numeric_dtype(column) or column.dtype.kind in "mM"
-    bins, levels = pd.factorize(column, sort=ordered)
+    # Factorizing a Series builds an Index of the levels, which thousands of columns would feel.
+    cells = column.to_numpy() if isinstance(column.dtype, np.dtype) else column.array
+    bins, levels = pd.factorize(cells, sort=ordered)
     codes = bins = bins + 1  # 0 is missing, which may itself be the leak
     if ordered and len(levels) > _BINS:
         bins = np.where(codes > 0, 1 + (codes - 1) * _BINS // len(levels), 0)

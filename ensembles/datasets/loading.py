@@ -44,24 +44,26 @@ def load_relational(name: str, files: tuple[Path, ...], options: Options) -> Dat
     """Load an ACE knowledge base, or a database that a TOML file describes."""
     if options.target or options.group or options.time:
         raise ValueError("--target, --group and --time name columns of a single table.")
-    examples, y = read_relational(files[0])
+    examples, y = read_relational(files[0], labelled=True)
     if y is None:
         raise ValueError("it gives no target, so there is nothing to learn.")
     return screen(name, examples, y, positive=options.positive, groups=None, time=None)
 
 
-def read_relational(path: Path, check: Callable[[Path], object] = id) -> tuple[Any, Any]:
+def read_relational(
+    path: Path, check: Callable[[Path], object] = id, *, labelled: bool
+) -> tuple[Any, Any]:
     """Return the examples and labels of a .kb or .toml file; ``check`` sees each table's path."""
     from trees import logic  # slow to import, and tables do not need it
 
     if path.suffix.lower() == ".kb":
         return logic.read_ace(path)
 
-    def read(table: Path) -> pd.DataFrame:
+    def read(table: Path, codes: list[str]) -> pd.DataFrame:
         check(table)
-        return read_table(table)
+        return read_table(table, codes)
 
-    return logic.read_database(path, read)
+    return logic.read_database(path, read, labelled=labelled)
 
 
 def _from_table(name: str, table: Table, target: str, options: Options, declared: bool) -> Dataset:

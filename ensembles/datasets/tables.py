@@ -3,7 +3,7 @@
 import os
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet
 
 import keel
-from ensembles.datasets.columns import AmbiguousNumbers, convert
+from ensembles.datasets.columns import EMPTY, AmbiguousNumbers, convert
 from ensembles.datasets.dataset import listing
 from ensembles.datasets.delimited import read_delimited
 from ensembles.datasets.layout import Layout
@@ -86,10 +86,14 @@ class Table:
             raise fault(f"column {name!r}: {error}") from None
 
 
-def read_table(path: str | os.PathLike[str]) -> pd.DataFrame:
-    """Read a CSV, TSV, Excel, Parquet, KEEL or ARFF file, with every column typed."""
+def read_table(path: str | os.PathLike[str], codes: Collection[str] = ()) -> pd.DataFrame:
+    """Read a CSV, TSV, Excel, Parquet, KEEL or ARFF file, with every column typed.
+
+    In the columns named as ``codes``, a word among numbers is no error: it makes the column text.
+    """
     with naming(path):
-        return open_table(Path(path)).frame()
+        table = open_table(Path(path))
+        return table.frame({name: "code" if name in codes else None for name in table.columns})
 
 
 @contextmanager
@@ -154,10 +158,11 @@ def _written(layout: Layout, cells: pa.Table, decimal: str | None) -> Table:
     """Name and trim the columns, and drop empty rows, nameless empty columns and a totals row."""
     names, columns, keep = [], [], np.zeros(cells.num_rows, bool)
     unnamed = "unnamed{}" if any(layout.names) else "column{}"
+    untrimmed = cells.columns[::-1]
+    del cells  # so that each column's memory is freed as it is replaced
     for j, name in enumerate(layout.names):
-        column = pc.utf8_trim_whitespace(cells.column(0))
-        cells = cells.remove_column(0)
-        filled = pc.not_equal(column, "").to_numpy()
+        column = pc.utf8_trim_whitespace(untrimmed.pop())
+        filled = pc.not_equal(column, EMPTY).to_numpy()
         keep |= filled
         if name or filled.any():
             names.append(unicodedata.normalize("NFC", name) or unnamed.format(j + 1))

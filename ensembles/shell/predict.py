@@ -84,7 +84,7 @@ def _read_examples(
     if getattr(model, "schema_", None) is not None:
         raise ValueError("the model was fitted on a single table, not on relational data.")
     examples, _ = read_relational(
-        path, lambda table: check_destination(out, [table]) if out else None
+        path, lambda table: check_destination(out, [table]) if out else None, labelled=False
     )
     return examples, pd.DataFrame({"id": examples.keys})
 

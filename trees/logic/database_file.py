@@ -12,22 +12,26 @@ import pandas as pd
 from trees.logic.examples import Examples
 from trees.logic.syntax import read_text
 
+TableReader = Callable[[Path, list[str]], pd.DataFrame]
+
 _TOP = {"examples": str, "target": str, "depth": int, "tables": dict}
 _TABLE = {"file": str, "key": str, "time": str, "links": dict, "ignore": list, "categorical": list}
 _WORDS = {str: "text in quotes", int: "an integer", dict: "a table", list: "a list"}
 
 
 def read_database(
-    path: str | os.PathLike[str], read_table: Callable[[Path], pd.DataFrame]
+    path: str | os.PathLike[str], read_table: TableReader, *, labelled: bool = True
 ) -> tuple[Examples, np.ndarray | None]:
-    """Return the examples and labels that a TOML file describes; ``read_table`` reads each table.
+    """Return the examples and labels that a TOML file describes.
 
-    The labels are None if the examples' table lacks the target, as for new examples to be scored.
+    ``read_table``, such as ``ensembles.datasets.read_table``, gets each table's path and the
+    columns that may mix words and numbers. New examples to be scored are not ``labelled``: their
+    table may lack the target. The labels are None then, and also if the file names no target.
     """
     path = Path(path)
     text = read_text(path)
     try:
-        return _load(_checked(tomllib.loads(text)), path.parent, read_table)
+        return _load(_checked(tomllib.loads(text)), path.parent, read_table, labelled)
     except RecursionError:
         raise ValueError(f"{path}: its values are nested too deeply.") from None
     except ValueError as error:
@@ -59,18 +63,15 @@ def _check_entries(
 
 
 def _load(
-    spec: dict[str, Any], folder: Path, read_table: Callable[[Path], pd.DataFrame]
+    spec: dict[str, Any], folder: Path, read_table: TableReader, labelled: bool
 ) -> tuple[Examples, np.ndarray | None]:
     tables, main, target = spec["tables"], spec["examples"], spec.get("target")
-    frames = {
-        name: _prepared(name, table, read_table(folder / table["file"].replace("\\", "/")))
-        for name, table in tables.items()
-    }
+    frames = {name: _frame(name, table, folder, read_table) for name, table in tables.items()}
     keys, links, times = (
         {name: table[role] for name, table in tables.items() if role in table}
         for role in ("key", "links", "time")
     )
-    if main in frames and target not in frames[main].columns:
+    if not labelled and main in frames and target not in frames[main].columns:
         target = None
     depth = spec.get("depth", 2)
     examples = Examples.from_frames(
@@ -79,8 +80,9 @@ def _load(
     return examples, None if target is None else frames[main][target].to_numpy()
 
 
-def _prepared(name: str, table: dict[str, Any], frame: pd.DataFrame) -> pd.DataFrame:
+def _frame(name: str, table: dict[str, Any], folder: Path, read_table: TableReader) -> pd.DataFrame:
     ignored, categorical = table.get("ignore", []), table.get("categorical", [])
+    frame = read_table(folder / table["file"].replace("\\", "/"), ignored + categorical)
     if absent := [column for column in ignored + categorical if column not in frame.columns]:
         raise ValueError(f"Table {name!r} has no column {absent[0]!r}: {list(frame)}.")
     return frame.astype(dict.fromkeys(categorical, "category")).drop(columns=ignored)

@@ -1,10 +1,10 @@
 import re
 
-import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from ensembles.datasets import read_table
 from tests.trees.logic.helpers import bank, link
 from trees.logic import LogicalTreeClassifier, read_database
 
@@ -36,9 +36,9 @@ def folder(tmp_path_factory):
     return folder
 
 
-def read(folder, text):
+def read(folder, text, **options):
     (folder / "bank.toml").write_text(text, encoding="utf-8")
-    return read_database(folder / "bank.toml", pd.read_csv)
+    return read_database(folder / "bank.toml", read_table, **options)
 
 
 @pytest.mark.parametrize("text", [SPEC, "\ufeff" + SPEC.replace("\n", "\r\n")])
@@ -49,7 +49,7 @@ def test_gives_the_same_model_as_the_frames(folder, text):
 
 
 def test_new_examples_need_no_labels(folder):
-    X, y = read(folder, SPEC.replace("fraud", "unknown"))
+    X, y = read(folder, SPEC.replace("fraud", "unknown"), labelled=False)
     assert (len(X), y) == (100, None)
 
 
@@ -59,6 +59,7 @@ def test_new_examples_need_no_labels(folder):
         ("time =", "tme =", "'tme' is not a setting"),
         ("depth = 2", "depth = true", "must be an integer"),
         ('examples = "accounts"', "", "'examples' is missing"),
+        ('"fraud"', '"fruad"', "no column 'fruad'.*'fraud'"),
         ('["note"]', '["nope"]', "no column 'nope'"),
         ('"accounts" }', '"acounts" }', "no table 'acounts'"),
         ("depth = 2", "depth = ", "line 4"),
@@ -69,6 +70,18 @@ def test_new_examples_need_no_labels(folder):
 def test_mistakes_are_named(folder, old, new, message):
     with pytest.raises(ValueError, match=r"bank\.toml.*" + message):
         read(folder, SPEC.replace(old, new))
+
+
+@pytest.mark.parametrize("amounts", [[20, 900], range(100)], ids=["few values", "many values"])
+def test_a_stray_word_among_numbers_is_named_unless_they_are_codes(tmp_path, amounts):
+    rows = [f"{i},{i % 2},{amounts[i % len(amounts)]}" for i in range(100)]
+    rows[6] = "6,0,oops"
+    (tmp_path / "a.csv").write_text("\n".join(["id,fraud,amount", *rows]))
+    spec = 'examples = "a"\ntarget = "fraud"\n[tables.a]\nfile = "a.csv"\n'
+    with pytest.raises(ValueError, match=r"a\.csv: column 'amount': data row 7 holds 'oops'"):
+        read(tmp_path, spec)
+    for setting in ("ignore", "categorical"):
+        assert len(read(tmp_path, f'{spec}{setting} = ["amount"]')[0]) == 100
 
 
 VALUES = ['"accounts"', '"payments"', '"account"', '"fraud"', '"day"', '"amount"', '"channel"']
