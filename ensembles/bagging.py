@@ -9,9 +9,16 @@ from sklearn.base import clone, is_classifier
 
 from ensembles.bags import Design
 from ensembles.eat import ALPHAS
-from ensembles.members import Batch, Nursery, is_budgeted, model_votes, takes_any_column
+from ensembles.members import (
+    Batch,
+    Nursery,
+    held_out_votes,
+    is_budgeted,
+    model_votes,
+    takes_any_column,
+)
 from ensembles.numeric import NumericView
-from ensembles.risk import HeldOut, RiskMap, auroc, exceeded_by, fit_risk_map
+from ensembles.risk import HeldOut, RiskMap, auroc, fit_risk_map, vote_cut
 from trees.base import ForestClassifier
 from trees.budgeted import BudgetedGARGDTClassifier
 from trees.engine.layout import Forest
@@ -23,9 +30,7 @@ from trees.state import checked_array, require
 from trees.training import Training, deal_folds
 from trees.validation import FLAG, Rule, between, check_parameters, draw_seed, whole
 
-# The default members: how many populations evolve, each without a tenth of the rows; how many
-# common rows a bag of UBEAT draws for a rare one; and how many rows any bag draws from a class.
-N_LINEAGES, MAJORITY_RATIO, MAX_DRAWS = 10, 20, 10_000
+MAX_LINEAGES = 10  # populations of default members, each of which holds out its share of the rows
 BATCH_SIZE = 10  # independent members to a task; fixed, so that n_jobs changes no result
 _SHARE = between(0, 1, closed=False).or_none()
 _RULES = {
@@ -95,7 +100,7 @@ class _Bagging(ForestClassifier):
         if not relational:
             self.schema_ = training.schema
         self._keep(batches, nursery)
-        self._fit_decision(training, self._held_out(batches, training))
+        self._fit_decision(batches, nursery)
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:
@@ -185,15 +190,14 @@ class _Bagging(ForestClassifier):
             if getattr(member, "class_weight", None) is not None:
                 raise ValueError("Give class_weight to the ensemble, not to its estimator.")
             _ = training.matrix if is_budgeted(member) else training.table  # once, for all threads
-        under = self._balanced and self.sampler is None
-        if is_budgeted(member):
-            design = Design(self._balanced, MAJORITY_RATIO if under else np.inf, MAX_DRAWS, 0.5)
-        else:
-            design = Design(self._balanced, 1.0 if under else np.inf, np.inf, 0.0)
+        if not relational:
+            _ = training.values  # a faulty cell is named by its row in X, not in a bag
+        design = Design.of(self._balanced, self.sampler is not None, is_budgeted(member))
         order = training.in_class_order(rng.permutation(len(training.labels)))
         needs_numbers = self.sampler is not None or not takes_any_column(member)
         view = NumericView.of(training) if needs_numbers else None
-        return Nursery(training, order, member, design, self.sampler, view)
+        n_panels = 1 if self.false_alarm_rate is None and self.recall is None else 2
+        return Nursery(training, order, member, design, self.sampler, view, n_panels)
 
     def _tasks(self, nursery: Nursery, rng: np.random.Generator) -> list[Any]:
         alphas = np.resize(np.asarray(self.alphas, dtype=float), self.n_estimators)
@@ -203,7 +207,7 @@ class _Bagging(ForestClassifier):
                 delayed(nursery.independents)(run.tolist(), int(rng.integers(2**62)))
                 for run in runs
             ]
-        n = N_LINEAGES
+        n = min(max(self.n_estimators // 4, 4), MAX_LINEAGES)
         folds = deal_folds(nursery.training, slice(None), n, rng)
         return [
             delayed(nursery.lineage)(folds == i, run.tolist(), int(rng.integers(2**62)))
@@ -219,44 +223,35 @@ class _Bagging(ForestClassifier):
             self.models_ = [model for batch in batches for model in batch.models]
             self.view_ = None if takes_any_column(nursery.member) else nursery.view
 
-    def _held_out(self, batches: list[Batch], training: Training) -> HeldOut:
-        votes, n_voters = (
-            np.zeros((len(self.classes_), len(training.labels))),
-            np.zeros(len(training.labels)),
-        )
-        for batch in batches:
-            votes[:, batch.rows] += batch.votes
-            n_voters[batch.rows] += batch.n_voters
-        rows = np.flatnonzero(n_voters) if not n_voters.all() else slice(None)
-        return HeldOut(
-            (votes[:, rows] / n_voters[rows]).T, training.labels[rows], training.weights[rows]
-        )
-
-    def _fit_decision(self, training: Training, held_out: HeldOut) -> None:
+    def _fit_decision(self, batches: list[Batch], nursery: Nursery) -> None:
+        training, design = nursery.training, nursery.design
+        held_out = held_out_votes(batches, training, slice(None))
         priors = training.class_weights / training.class_weights.sum()
         self.oob_score_ = auroc(held_out)
-        self.risk_map_, weights = None, np.ones(len(priors))
         if self.calibrate:
-            self.risk_map_ = fit_risk_map(held_out, priors)
+            self.risk_map_: RiskMap | None = fit_risk_map(held_out, priors)
             rebalanced = self._balanced or self.sampler is not None
             weights = training.class_factors / (priors if rebalanced else 1.0)
+        else:  # the members' own weights have made the decision, but for the tilt
+            self.risk_map_ = None
+            weights = design.draws(np.bincount(training.labels)) ** -design.tilt
         self.decision_weights_ = weights / weights.sum()
-        self.threshold_ = self._threshold(held_out) if len(priors) == 2 else None
+        self.threshold_ = self._threshold(batches, training, held_out) if len(priors) == 2 else None
 
-    def _threshold(self, held_out: HeldOut) -> float:
+    def _threshold(self, batches: list[Batch], training: Training, held_out: HeldOut) -> float:
         positive = self._class_index(self.pos_label_)
         if self.cost_ratio is not None:
             return 1 / (1 + self.cost_ratio)
-        if self.false_alarm_rate is None and self.recall is None:
+        share = self.false_alarm_rate if self.recall is None else 1 - self.recall
+        if share is None:
             return float(self.decision_weights_[1 - positive])
-        rows = (held_out.labels == positive) == (self.recall is not None)
-        if not rows.any():
-            raise ValueError("No row could be held out to set the threshold on; more are needed.")
-        votes, weights = held_out.votes[rows], held_out.weights[rows]
-        risks = (votes if self.risk_map_ is None else self.risk_map_(votes))[:, positive]
-        if self.recall is not None:
-            return float(np.nextafter(-exceeded_by(-risks, weights, 1 - self.recall), -1))
-        return exceeded_by(risks, weights, self.false_alarm_rate or 0.0)
+        panels = held_out, held_out_votes(batches, training, slice(1))
+        cut = vote_cut(panels, positive, share, self.recall is not None, self.n_estimators)
+        if self.risk_map_ is None:
+            return cut
+        return float(
+            self.risk_map_(np.where(np.arange(2) == positive, cut, 1 - cut)[None])[0, positive]
+        )
 
     def _fitted_state(self) -> dict[str, Any]:
         stored = super()._fitted_state() | {
@@ -316,9 +311,9 @@ class BEATClassifier(_Bagging):
 class UBEATClassifier(_Bagging):
     """Under-bagging of α-diversified trees, with the parameters of ``BEATClassifier``.
 
-    A bag is a bootstrap of the rarest class and a sample of the others, all weighted to parity.
-    The default members get up to 20 rows of a common class for each rare one; other members get
-    one, as in the original. A ``sampler`` replaces this under-sampling.
+    A bag is a bootstrap of the rarest class and as many rows of each other class, as in the
+    original. The default members get up to 20 times as many, weighted nearly to parity. A
+    ``sampler`` replaces this under-sampling.
 
     By default ``predict`` makes the class-balanced decision: it alerts where the risk is above the
     prevalence.

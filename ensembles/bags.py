@@ -11,16 +11,42 @@ from trees.engine.chance import below, fraction, mix, next_key
 from trees.engine.compile import kernel
 from trees.training import Training
 
+MAX_DRAWS = 10_000
 GROUP_SHARE = 0.632  # of the groups are open to a bag: a bootstrap's share
 
 
 class Design(NamedTuple):
     """What a bag holds of each class."""
 
-    balanced: bool  # whether the classes are weighted to parity
+    balanced: bool  # whether the classes are weighted to parity, or as in the training rows
+    tilt: float  # away from parity: a class with r times the draws weighs r ** tilt times as much
     majority_ratio: float  # the most draws from a class for each row of the rarest
     max_draws: float  # from one class
     spare_ratio: float  # the most spare rows for each draw
+
+    @classmethod
+    def of(cls, balanced: bool, resampled: bool, budgeted: bool) -> "Design":
+        """Return the classic bags or, for budgeted members, richer but capped ones."""
+        tilt, ratio = (1 / 3, 20.0) if budgeted else (0.0, 1.0)
+        if resampled or not balanced:
+            tilt, ratio = 0.0, np.inf
+        return cls(balanced, tilt, ratio, *((MAX_DRAWS, 0.5) if budgeted else (np.inf, 0.0)))
+
+    def draws(self, sizes: np.ndarray) -> np.ndarray:
+        """Return the number of draws from classes of these sizes."""
+        limit = min(self.majority_ratio * sizes[sizes > 0].min(), self.max_draws)
+        return np.minimum(sizes, np.ceil(limit)).astype(np.int64)
+
+    def masses(self, training: Training, n_draws: np.ndarray) -> np.ndarray:
+        """Return each class's weight in a bag, on a scale where a rare row counts about once."""
+        if self.balanced:
+            fewest = n_draws[n_draws > 0].min()
+            return np.asarray(fewest * (n_draws / fewest) ** self.tilt * training.class_factors)
+        return np.asarray(
+            training.class_weights
+            * (n_draws / training.class_weights).max()
+            * training.class_factors
+        )
 
 
 def draw_bags(
@@ -28,25 +54,15 @@ def draw_bags(
 ) -> Iterator[Bag]:
     """Yield a bag of ``pool``'s rows for each α. ``pool`` is shuffled, then put in class order."""
     starts = np.searchsorted(training.labels[pool], np.arange(len(training.classes) + 1))
-    sizes = np.diff(starts)
-    limit = np.ceil(min(design.majority_ratio * sizes[sizes > 0].min(), design.max_draws))
-    n_draws = np.minimum(sizes, limit).astype(np.int64)
+    n_draws = design.draws(np.diff(starts))
     quotas = np.stack([n_draws, np.ceil(design.spare_ratio * n_draws)]).astype(np.int64)
-    masses = class_masses(training, n_draws, design.balanced)
+    masses = design.masses(training, n_draws)
     groups = np.empty(0, dtype=np.int64) if training.groups is None else training.groups[pool]
     state, tally = chance.new_state(seed), np.zeros(len(pool), dtype=np.int32)
     for alpha in alphas:
         rows, draws = np.empty((2, quotas.sum()), dtype=np.int64)
         n = _draw((pool, starts, groups), quotas, tally, (rows, draws), state)
         yield Bag(training, rows[:n], draws[:n], masses, alpha)
-
-
-def class_masses(training: Training, n_draws: np.ndarray, balanced: bool) -> np.ndarray:
-    """Return the weight of each class in a bag, on the scale of a count of its rows."""
-    if balanced:
-        return n_draws[n_draws > 0].min() * training.class_factors
-    shares = training.class_weights / training.class_weights.sum()
-    return n_draws.sum() * shares * training.class_factors
 
 
 def drawn_rows(bag: Bag) -> tuple[np.ndarray, np.ndarray]:

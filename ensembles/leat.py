@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ensembles.eat import EATClassifier
-from trees.engine.layout import LEAF, Forest
+from trees.engine.layout import LEAF
 from trees.forest import FlatTree, join, members, vote
 from trees.grower import cut_below
 from trees.rules import leaf_conditions
@@ -66,7 +66,8 @@ class LEATClassifier(EATClassifier):
     @property
     def rules_(self) -> pd.DataFrame:
         """The distinct rules, strongest first, with their figures on the training rows."""
-        forest, found = super()._flat_trees(), {}
+        forest = self._flat_trees()
+        found: dict[Any, tuple[Any, ...]] = {}
         priors = forest.values[0]
         for tree in members(forest):
             for leaf, conditions in leaf_conditions(tree, self.schema_):
@@ -115,7 +116,9 @@ class LEATClassifier(EATClassifier):
         positive = pd.Series(np.asarray(y) == self.pos_label_)
         if not positive.any():
             raise ValueError(f"y has no row of the class {self.pos_label_!r}.")
-        hits, covered = positive.groupby(-shares).agg(["sum", "size"]).cumsum().to_numpy().T
+        hits, covered = (
+            positive.groupby(-shares.round(12)).agg(["sum", "size"]).cumsum().to_numpy().T
+        )
         figure = Figure(figsize=(5.5, 3.8), layout="constrained")
         axes = figure.subplots()
         axes.plot(

@@ -13,6 +13,7 @@ from sklearn.utils.validation import has_fit_parameter
 
 from ensembles.bags import Design, draw_bags, drawn_rows, untouched_rows
 from ensembles.numeric import NumericView
+from ensembles.risk import HeldOut
 from trees.budgeted import Bag, BudgetedGARGDTClassifier
 from trees.forest import FlatTree, join, vote
 from trees.single import TreeClassifier
@@ -22,14 +23,17 @@ from trees.validation import take_rows
 
 @dataclass
 class Batch:
-    """Some members, and their summed votes on held-out rows."""
+    """Some members, and their summed votes on held-out ``rows``.
 
+    The first axis of ``votes`` and ``n_voters`` parts the members into interleaved panels.
+    """
+
+    rows: Any
+    votes: np.ndarray
+    n_voters: np.ndarray
     trees: list[FlatTree] = field(default_factory=list)
     models: list[Any] = field(default_factory=list)
     supports: list[np.ndarray] = field(default_factory=list)
-    rows: Any = None
-    votes: Any = None
-    n_voters: Any = None
 
 
 @dataclass(frozen=True)
@@ -45,6 +49,7 @@ class Nursery:
     design: Design
     sampler: Any
     view: NumericView | None
+    n_panels: int
 
     def lineage(self, held_out: np.ndarray, alphas: Sequence[float], seed: int) -> Batch:
         """Evolve one population over a bag for each α.
@@ -52,39 +57,41 @@ class Nursery:
         Every bag shapes the later ones' members, so only rows that the whole lineage never saw can
         judge it: those marked in ``held_out``.
         """
-        training, batch = self.training, Batch()
         bags = self._bags(self.order[~held_out[self.order]], alphas, seed)
-        for winner in self.member.winners(bags, training.schema.n_levels, seed + 1):
-            batch.trees.append(winner.tree)
-            batch.supports.append(winner.support)
-        batch.rows, batch.n_voters = np.flatnonzero(held_out), len(alphas)
-        batch.votes = self._vote(batch.trees, batch.rows)
+        winners = list(self.member.winners(bags, self.training.schema.n_levels, seed + 1))
+        trees = [winner.tree for winner in winners]
+        batch = self._empty_batch(np.flatnonzero(held_out), int(held_out.sum()))
+        for panel in range(min(self.n_panels, len(trees))):
+            voters = trees[panel :: self.n_panels]
+            batch.votes[panel], batch.n_voters[panel] = self._vote(voters, batch.rows), len(voters)
+        batch.trees, batch.supports = trees, [winner.support for winner in winners]
         return batch
 
     def independents(self, alphas: Sequence[float], seed: int) -> Batch:
         """Fit a member to a bag for each α; the rows outside a bag judge its member."""
-        training = self.training
-        n_rows, n_classes = len(training.labels), len(training.classes)
-        batch = Batch(
-            rows=slice(None), votes=np.zeros((n_classes, n_rows)), n_voters=np.zeros(n_rows)
-        )
-        member = clone(self.member)
+        training, member = self.training, clone(self.member)
+        batch = self._empty_batch(slice(None), len(training.labels))
         for i, bag in enumerate(draw_bags(training, self.order, self.design, alphas, seed)):
             outside, bag = untouched_rows(bag), self._resampled(bag, seed + i)
+            votes = batch.votes[i % self.n_panels]
             if takes_alpha(member):
                 member.alpha = bag.alpha
             if isinstance(member, TreeClassifier):
                 rows, weights = drawn_rows(bag)
                 batch.trees.append(member.plant(bag.training, rows, weights, seed + i))
                 batch.supports += [member.support_] if hasattr(member, "support_") else []
-                batch.votes[:, outside] += self._vote(batch.trees[-1:], outside)
+                votes[:, outside] += self._vote(batch.trees[-1:], outside)
             else:
                 batch.models.append(self._fit_model(member, bag, seed + i))
                 if len(outside):
                     X = self._rows_for_model(training, outside)
-                    batch.votes[:, outside] += model_votes(batch.models[-1], X, n_classes).T
-            batch.n_voters[outside] += 1
+                    votes[:, outside] += model_votes(batch.models[-1], X, len(votes)).T
+            batch.n_voters[i % self.n_panels, outside] += 1
         return batch
+
+    def _empty_batch(self, rows: Any, n_rows: int) -> Batch:
+        votes = np.zeros((self.n_panels, len(self.training.classes), n_rows))
+        return Batch(rows, votes, np.zeros((self.n_panels, n_rows)))
 
     def _bags(self, pool: np.ndarray, alphas: Sequence[float], seed: int) -> Iterator[Bag]:
         for i, bag in enumerate(draw_bags(self.training, pool, self.design, alphas, seed)):
@@ -95,7 +102,7 @@ class Nursery:
             return bag
         from ensembles.resampling import resample  # imbalanced-learn is slow to import
 
-        return resample(bag, self.sampler, self.view, self.design.balanced, seed)
+        return resample(bag, self.sampler, self.view, self.design, seed)
 
     def _vote(self, trees: list[FlatTree], rows: np.ndarray) -> np.ndarray:
         return vote(join(trees), self.training.matrix, rows, self.training.schema.max_levels)
@@ -121,6 +128,18 @@ class Nursery:
         if training.groups is not None and has_fit_parameter(model, "groups"):
             extra["groups"] = training.groups[rows]
         return model.fit(self._rows_for_model(training, rows), training.labels[rows], **extra)
+
+
+def held_out_votes(batches: list[Batch], training: Training, panels: slice) -> HeldOut:
+    """Return some panels' mean votes on the rows that they can judge."""
+    n_rows = len(training.labels)
+    votes, n_voters = np.zeros((len(training.classes), n_rows)), np.zeros(n_rows)
+    for batch in batches:
+        votes[:, batch.rows] += batch.votes[panels].sum(axis=0)
+        n_voters[batch.rows] += batch.n_voters[panels].sum(axis=0)
+    rows = slice(None) if n_voters.all() else np.flatnonzero(n_voters)
+    votes, n_voters = votes[:, rows], n_voters[rows]
+    return HeldOut((votes / n_voters).T, training.labels[rows], training.weights[rows], n_voters)
 
 
 def is_budgeted(member: Any) -> bool:

@@ -9,13 +9,13 @@ import pandas as pd
 from imblearn.over_sampling import SMOTEN, SMOTENC, RandomOverSampler
 from sklearn.base import clone
 
-from ensembles.bags import class_masses
+from ensembles.bags import Design
 from ensembles.numeric import NumericView
 from trees.budgeted import Bag
 from trees.training import Training
 
 
-def resample(bag: Bag, sampler: Any, view: NumericView, balanced: bool, seed: int) -> Bag:
+def resample(bag: Bag, sampler: Any, view: NumericView, design: Design, seed: int) -> Bag:
     """Return the bag with its drawn rows resampled. Its spare rows stay as they are."""
     source = bag.training
     rows, spare = np.repeat(bag.rows, bag.draws), bag.rows[bag.draws == 0]
@@ -45,7 +45,7 @@ def resample(bag: Bag, sampler: Any, view: NumericView, balanced: bool, seed: in
     order = np.random.default_rng(seed).permutation(len(rows))
     order = order[np.argsort(training.labels[rows[order]], kind="stable")]
     sizes = np.bincount(training.labels[rows], draws, len(source.classes))
-    masses = class_masses(source, sizes, True) if balanced else sizes * source.class_factors
+    masses = design.masses(source, sizes) if design.balanced else sizes * source.class_factors
     return Bag(training, rows[order], draws[order], masses, bag.alpha)
 
 

@@ -15,6 +15,7 @@ class HeldOut(NamedTuple):
     votes: np.ndarray
     labels: np.ndarray
     weights: np.ndarray
+    n_voters: np.ndarray
 
 
 class RiskMap(NamedTuple):
@@ -74,12 +75,12 @@ def fit_risk_map(held_out: HeldOut, priors: np.ndarray) -> RiskMap:
     return RiskMap(float(point[-1]), point[:-1] - point[:-1].max())
 
 
-def _thinned(held_out: HeldOut) -> HeldOut:
+def _thinned(held_out: HeldOut) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Keep every k-th row of a large class, in order of its own vote, at k times the weight."""
-    votes, labels, weights = held_out
+    votes, labels, weights, _ = held_out
     weights = weights / weights.mean() if len(weights) else weights
     if len(labels) <= MAX_ROWS:
-        return HeldOut(votes, labels, weights)
+        return votes, labels, weights
     kept, scale = [], np.ones(votes.shape[1])
     for c in np.unique(labels):
         rows = np.flatnonzero(labels == c)
@@ -87,12 +88,12 @@ def _thinned(held_out: HeldOut) -> HeldOut:
         kept.append(rows[np.argsort(votes[rows, c])[k // 2 :: k]])
         scale[c] = weights[rows].sum() / weights[kept[-1]].sum()
     rows = np.concatenate(kept)
-    return HeldOut(votes[rows], labels[rows], weights[rows] * scale[labels[rows]])
+    return votes[rows], labels[rows], weights[rows] * scale[labels[rows]]
 
 
 def auroc(held_out: HeldOut) -> float:
     """Return the AUROC of each class against the rest, averaged; NaN if there is none."""
-    votes, labels, weights = held_out
+    votes, labels, weights, _ = held_out
     areas = []
     for c in range(votes.shape[1] == 2, votes.shape[1]):
         inside = labels == c
@@ -113,4 +114,25 @@ def exceeded_by(scores: np.ndarray, weights: np.ndarray, share: float) -> float:
     order = np.argsort(-scores)
     unit = weights.mean()
     exceeding = (np.cumsum(weights[order]) - weights[order] + unit) / (weights.sum() + unit)
-    return float(scores[order[max(np.searchsorted(exceeding, share + 1e-12) - 1, 0)]])
+    return float(scores[order[max(int(exceeding.searchsorted(share + 1e-12)) - 1, 0)]])
+
+
+def vote_cut(
+    panels: tuple[HeldOut, HeldOut], positive: int, share: float, missed: bool, n_members: int
+) -> float:
+    """Return the vote that ``share`` of new negatives exceed or, if ``missed``, of positives miss.
+
+    A held-out row has fewer voters than a new one, so its vote is noisier and the tails are too
+    wide, by an amount that goes with 1 / voters. ``panels`` holds the votes of all those voters and
+    of half of them; the cut is extrapolated from these two to the whole ensemble.
+    """
+    sign, cuts, noises = -1 if missed else 1, [], []
+    for votes, labels, weights, n_voters in panels:
+        rows = (labels == positive) == missed
+        if not rows.any():
+            raise ValueError("No row could be held out to set the threshold on; more are needed.")
+        cuts.append(sign * exceeded_by(sign * votes[rows, positive], weights[rows], share))
+        noises.append(np.mean(1 / n_voters[rows]))
+    reach = (noises[0] - 1 / n_members) / max(noises[1] - noises[0], noises[0] / 2)
+    cut = float(np.clip(cuts[0] + reach * (cuts[0] - cuts[1]), 0, 1))
+    return cut + sign * 1e-9  # a vote equal to the cut is no false alarm, and no miss

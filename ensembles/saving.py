@@ -5,7 +5,6 @@ import json
 import math
 import os
 import zipfile
-import zlib
 from importlib import import_module
 from importlib.metadata import PackageNotFoundError, version
 from typing import Any
@@ -25,10 +24,6 @@ _OURS = ("trees", "ensembles")
 _SETTINGS = (
     *("imblearn.over_sampling", "imblearn.under_sampling", "imblearn.combine"),
     *("sklearn.neighbors", "sklearn.cluster", "sklearn.svm", "sklearn.preprocessing"),
-)
-_DAMAGE = (
-    *(ValueError, TypeError, LookupError, AttributeError, ArithmeticError, EOFError),
-    *(RuntimeError, OSError, SyntaxError, zipfile.BadZipFile, zlib.error),
 )
 
 
@@ -72,7 +67,7 @@ def load(path: str | os.PathLike[str]) -> Any:
             model._fitted_state()
         except ModelFileError:
             raise
-        except _DAMAGE as error:
+        except Exception as error:  # whatever a parser makes of damaged bytes
             raise ModelFileError(f"{path} is damaged, cut short or not a model: {error}") from error
     return model
 

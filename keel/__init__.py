@@ -46,6 +46,4 @@ def read(file: str | os.PathLike[str]) -> tuple[pd.DataFrame, pd.Series]:
             f"{file} has row weights: pass keel.parse(file).weights as sample_weight.", stacklevel=2
         )
     labels = relation.frame[relation.target]
-    if isinstance(labels.dtype, pd.CategoricalDtype):
-        labels = labels.astype(labels.dtype.categories.dtype)
     return relation.frame[list(relation.inputs)], labels

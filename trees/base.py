@@ -26,6 +26,7 @@ class ForestClassifier(ClassifierMixin, BaseEstimator):
     schema_: Schema
     classes_: np.ndarray
     pos_label_: Any
+    _precedence: np.ndarray
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -37,9 +38,9 @@ class ForestClassifier(ClassifierMixin, BaseEstimator):
         return self._votes(X)
 
     def predict(self, X: Any) -> np.ndarray:
-        """Return each row's most probable class, the first on ties."""
-        probabilities = self.predict_proba(X)
-        return self.classes_[np.argmax(probabilities.round(12), axis=1)]
+        """Return each row's most probable class; on ties, the first that ``y`` declared."""
+        probabilities = self.predict_proba(X)[:, self._precedence]
+        return self.classes_[self._precedence[np.argmax(probabilities.round(12), axis=1)]]
 
     def explain(self, X: Any, label: Any = None) -> Explanation:
         """Split each row's score for a class, by default ``pos_label_``, among the columns."""
@@ -110,6 +111,10 @@ class ForestClassifier(ClassifierMixin, BaseEstimator):
     def _note_classes(self, training: Training) -> None:
         """Remember the classes, and the rarest (the last on ties) unless the user named another."""
         self.classes_ = training.classes
+        place = {label: i for i, label in enumerate(training.declared_classes)}
+        self._precedence = np.argsort(
+            [place.get(label, 0) for label in self.classes_], kind="stable"
+        )
         named = vars(self).get("pos_label")
         rarest = -1 - np.argmin(training.class_weights[::-1])
         self.pos_label_ = self.classes_[rarest if named is None else self._class_index(named)]
@@ -118,12 +123,14 @@ class ForestClassifier(ClassifierMixin, BaseEstimator):
         """Become a fitted model with these trees, and another model's columns and classes."""
         self.forest_, self.schema_ = forest, source.schema_
         self.classes_, self.pos_label_ = source.classes_, source.pos_label_
+        self._precedence = source._precedence
         return self
 
     def _fitted_state(self) -> dict[str, Any]:
         self._check_fitted()
         stored: dict[str, Any] = {
             "classes": state.dump_labels(self.classes_),
+            "precedence": self._precedence,
             "positive": self._class_index(self.pos_label_),
         }
         if hasattr(self, "schema_"):
@@ -135,6 +142,8 @@ class ForestClassifier(ClassifierMixin, BaseEstimator):
     def _restore(self, stored: dict[str, Any]) -> None:
         self.classes_ = state.restore_labels(stored["classes"])
         self.pos_label_ = self.classes_[int(stored["positive"])]
+        self._precedence = state.checked_array(stored["precedence"], np.int64, len(self.classes_))
+        state.require(np.sort(self._precedence) == np.arange(len(self.classes_)), "bad class order")
         if "schema" in stored:
             self.schema_ = Schema.from_state(stored["schema"])
         if "members" not in stored:

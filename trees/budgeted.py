@@ -1,6 +1,7 @@
 """GA+RGDT on a budget: one generation for each bag, and one tree for each individual."""
 
 from collections.abc import Iterable, Iterator
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,7 +18,6 @@ from trees.training import Training, deal_folds
 from trees.workspace import enlarged, new_pile, new_scan, new_tree, unranked_table
 
 MAX_DEPTH = 64
-LEAST_LEAF_SHARE = 1e-4  # of a bag's weight; it only tells on bags of many thousand rows
 
 
 class Bag(NamedTuple):
@@ -51,8 +51,9 @@ class BudgetedGARGDTClassifier(GARGDTClassifier):
 
     Parameters
     ----------
-    population_size, crossover_rate, mutation_rate, root_guided, alpha, softness, shrinkage,
-        class_weight : as for ``GARGDTClassifier``. A population of 1 switches the search off.
+    population_size, crossover_rate, mutation_rate, root_guided, alpha, softness : as for
+        ``GARGDTClassifier``. A population of 1 switches the search off.
+    shrinkage : a factor on the shrinkage, which each generation sets from its trees' loss.
     n_generations : when fitted alone.
     max_constructed : the most attributes to construct for a bag, never over three for every four
         columns. They are ridge directions and gaps between two columns, in turn.
@@ -68,9 +69,8 @@ class BudgetedGARGDTClassifier(GARGDTClassifier):
         root_guided: bool = True,
         max_constructed: int = 6,
         alpha: float = 1.0,
-        softness: float = 0.9,
+        softness: float = 0.85,
         shrinkage: float = 1.0,
-        class_weight: Any = None,
         random_state: Any = None,
     ) -> None:
         self.population_size = population_size
@@ -82,7 +82,6 @@ class BudgetedGARGDTClassifier(GARGDTClassifier):
         self.alpha = alpha
         self.softness = softness
         self.shrinkage = shrinkage
-        self.class_weight = class_weight
         self.random_state = random_state
 
     def plant(
@@ -115,24 +114,22 @@ class BudgetedGARGDTClassifier(GARGDTClassifier):
         rates = Rates(float(self.crossover_rate), float(self.mutation_rate))
         search = evolve(len(n_levels), np.ones(self.population_size), rates, seed)
         state, merit, room = chance.new_state(seed + 1), np.zeros(n_columns), None
+        recipe = cache(self._recipe)
         for bag, population in zip(bags, search, strict=False):
             if room is None or room.n_rows < len(bag.rows):
                 room = _Room(len(bag.rows) * 5 // 4, n_levels, n_columns, len(bag.masses))
-            best = room.race(bag, self._recipe(bag), population, state)
+            best = room.race(bag, recipe(float(bag.alpha)), population, state)
             support, fitness = population.genes[best, :n_columns].copy(), population.fitness[best]
-            learn(population, room.track.falls, room.terms(), merit, state)
+            if self.population_size > 1:
+                learn(population, room.track.falls, room.terms(), merit, state)
             yield Winner(room.winner(), support, fitness)
 
-    def _recipe(self, bag: Bag) -> Recipe:
-        alpha, softness, least = (
-            float(bag.alpha),
-            float(self.softness),
-            LEAST_LEAF_SHARE * sum(bag.masses.tolist()),
-        )
+    def _recipe(self, alpha: float) -> Recipe:
+        softness = float(self.softness)
         return Recipe(
-            rivals=Growth(GAIN, alpha, least, MAX_DEPTH),
-            extended=Growth(GAIN, alpha, least, MAX_DEPTH, softness=softness),
-            regrown=Growth(GAIN, alpha, least, MAX_DEPTH, softness=softness, breadth=2.5),
+            rivals=Growth(GAIN, alpha, 0.0, MAX_DEPTH),
+            extended=Growth(GAIN, alpha, 0.0, MAX_DEPTH, softness=softness, breadth=2.0),
+            regrown=Growth(GAIN, alpha, 0.0, MAX_DEPTH, softness=softness, breadth=3.0),
             root_guided=bool(self.root_guided),
             shrinkage=float(self.shrinkage),
         )
@@ -145,7 +142,8 @@ class _Room:
         self.n_rows, self.n_columns = n_rows, n_columns
         max_levels, n_constructed = int(n_levels.max()), len(n_levels) - n_columns
         self.table = unranked_table(n_rows | 8, n_levels)
-        self.trees = tuple(new_tree(2 * n_rows + 2, n_classes, max_levels) for _ in range(2))
+        shape = 2 * n_rows + 2, n_classes, max_levels
+        self.trees = new_tree(*shape), new_tree(*shape)
         self.pile, self.scan = new_pile(n_rows, max_levels), new_scan(self.table, n_classes)
         self.track = Track(
             rows=np.empty((3, n_rows), dtype=np.uint32),
@@ -181,7 +179,8 @@ class _Room:
                 table, recipe, population, self.trees, (track, self.pile, self.scan), state
             )
         ) < 0:
-            self.trees, self.pile = tuple(map(enlarged, self.trees)), enlarged(self.pile)
+            self.trees = enlarged(self.trees[0]), enlarged(self.trees[1])
+            self.pile = enlarged(self.pile)
             track.votes[:] = 0.0
         return best
 

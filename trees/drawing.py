@@ -1,5 +1,7 @@
 """A tree as a picture: the root on the left, and a line of its own for each leaf."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.figure import Figure
@@ -31,7 +33,7 @@ def draw(tree: FlatTree, schema: Schema, classes: np.ndarray, max_depth: int) ->
     figure = Figure(figsize=(room, 0.36 * (len(ends) + 1)))
     axes = figure.add_axes((0, 0, 1, 1), xlim=(0, room), ylim=(len(ends), -1))
     axes.set_axis_off()
-    style = {"fontsize": 8, "parse_math": False}
+    style: dict[str, Any] = {"fontsize": 8, "parse_math": False}
     for node, parent, depth, words in drawn:
         x, y = right[depth], height[node]
         if depth:

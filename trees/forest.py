@@ -81,7 +81,9 @@ def members(forest: Forest) -> Iterator[FlatTree]:
     for here, after in zip(forest.starts[:-1], forest.starts[1:], strict=True):
         nodes, levels, terms, scores = map(slice, here, after)
         yield FlatTree(
-            *(part[nodes] for part in (forest.nodes, forest.values, forest.weights)),
+            forest.nodes[nodes],
+            forest.values[nodes],
+            forest.weights[nodes],
             forest.levels[levels],
             forest.terms[terms],
             forest.scores[scores],

@@ -55,7 +55,14 @@ class Grower:
         load(self._pile, sample.rows, sample.weights, sample.key)
         while (
             status := grow(
-                self.table, self.growth, (columns, root), self.tree, self._pile, self._scan, None, True
+                self.table,
+                self.growth,
+                (columns, root),
+                self.tree,
+                self._pile,
+                self._scan,
+                None,
+                True,
             )
         ) != DONE:
             if status == FULL:

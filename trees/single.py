@@ -9,7 +9,7 @@ import numpy as np
 from trees.base import ForestClassifier
 from trees.engine.layout import GAIN_RATIO, LEAF, Growth
 from trees.forest import MAX_CONSTRUCTED, FlatTree, join, members
-from trees.grower import Grower, Sample, finish
+from trees.grower import NO_ROOT, Grower, Sample, finish
 from trees.rules import rules_text
 from trees.schema import as_table
 from trees.training import Training
@@ -42,12 +42,12 @@ RULES = {
 class TreeClassifier(ForestClassifier):
     """One tree of the engine. A subclass chooses its settings, and what follows growth."""
 
-    class_weight: Any
-
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Grow the tree. Where rows are held out on the way, a group's rows stay together."""
         self.check_parameters()
-        training = Training.of(as_table(X), y, sample_weight, self.class_weight, groups)
+        training = Training.of(
+            as_table(X), y, sample_weight, vars(self).get("class_weight"), groups
+        )
         weights = training.weights * training.class_factors[training.labels]
         seed = draw_seed(vars(self).get("random_state"))
         self.forest_ = join([self.plant(training, np.arange(len(weights)), weights, seed)])
@@ -74,13 +74,15 @@ class TreeClassifier(ForestClassifier):
             min_leaf_weight=float(own["min_leaf_weight"]),
             max_depth=int(own.get("max_depth") or Growth().max_depth),
             softness=float(own.get("softness", 0.0)),
-            n_classes=training.n_declared_classes,
+            n_classes=len(training.declared_classes),
             **settings,
         )
 
-    def _grow(self, grower: Grower, sample: Sample, *attributes: np.ndarray) -> FlatTree:
+    def _grow(
+        self, grower: Grower, sample: Sample, columns: np.ndarray, root: np.ndarray = NO_ROOT
+    ) -> FlatTree:
         own = vars(self)
-        grower.grow(sample, *attributes)
+        grower.grow(sample, columns, root)
         self._cut_back(grower)
         if own["prune"]:
             grower.prune(sample, own["confidence"])

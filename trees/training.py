@@ -25,7 +25,7 @@ class Training:
     weights: np.ndarray
     class_factors: np.ndarray
     groups: np.ndarray | None
-    n_declared_classes: int
+    declared_classes: list[Any]  # a categorical y may list more classes, in an order of its own
 
     @classmethod
     def of(
@@ -43,9 +43,7 @@ class Training:
             weights=target.weights[rows],
             class_factors=target.class_factors,
             groups=None if groups is None else _encode_groups(groups, kept),
-            n_declared_classes=len(
-                getattr(getattr(y, "dtype", None), "categories", target.classes)
-            ),
+            declared_classes=list(getattr(getattr(y, "dtype", None), "categories", target.classes)),
         )
 
     @cached_property

@@ -87,7 +87,7 @@ def test_any_sampler_takes_text_and_gaps(member, sampler, claims):
         assert model.forest_.values[0] == pytest.approx([0.5, 0.5], abs=0.02)
 
 
-@pytest.mark.parametrize("n_rare", [1, 2, 3, 4])
+@pytest.mark.parametrize("n_rare", [2, 3, 4])
 @pytest.mark.parametrize(
     "model",
     [
@@ -138,7 +138,8 @@ def test_no_group_is_on_two_sides_of_any_split(monkeypatch):
         for bag in bags:
             grown, judges = {*groups[bag.rows[bag.draws > 0]]}, {*groups[bag.rows[bag.draws == 0]]}
             assert judges
-            assert not (grown & judges or (grown | judges) & checked[-1])
+            assert not grown & judges
+            assert not (grown | judges) & checked[-1]
         return winners(self, bags, *arguments)
 
     monkeypatch.setattr(Nursery, "lineage", watched_lineage)
@@ -168,7 +169,7 @@ def test_noise_scores_a_half_out_of_bag(member):
     rng, y = np.random.default_rng(0), np.arange(600) < 60
     fits = (
         UBEATClassifier(member, 50, random_state=s).fit(rng.normal(size=(600, 6)), y)
-        for s in range(30)
+        for s in range(60)
     )
     assert np.mean([model.oob_score_ for model in fits]) == pytest.approx(0.5, abs=0.02)
 

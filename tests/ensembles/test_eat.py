@@ -29,7 +29,9 @@ def test_leats_table_says_what_its_rules_do():
     assert rules["lift"].min() > 3
     np.testing.assert_array_equal(model.predict(X) == "positive", covers.any(axis=1))
     coverage, lift = model.plot_lift(X, y).axes[0].lines[0].get_data()
-    assert (coverage[-1], lift[-1], lift[0]) == pytest.approx((1, 1, rules["lift"].max()))
+    covered = covers.any(axis=1)
+    assert coverage[-2:] == pytest.approx([covered.mean(), 1])
+    assert lift[-2:] == pytest.approx([positive[covered].mean() / positive.mean(), 1])
 
 
 def test_leat_stops_once_a_node_surely_meets_the_target():

@@ -42,8 +42,19 @@ def test_reference_sets(name, prune, reference_data, tmp_path):
     assert agreement(reference_data / f"{name}.arff", prune, tmp_path) == 1
 
 
-@pytest.mark.parametrize("name", ["credit-g", "glass", "iris", "segment-challenge", "unbalanced"])
+@pytest.mark.parametrize("name", ["credit-g", "iris", "segment-challenge", "unbalanced"])
 def test_wekas_examples(name, prune, tmp_path):
     if not EXAMPLES.exists():
         pytest.skip("this system leaves out the packages' documentation")
     assert agreement(EXAMPLES / f"{name}.arff", prune, tmp_path) == 1
+
+
+def test_glass_differs_only_by_j48s_absolute_tolerance(prune, tmp_path):
+    """J48 cannot cut between refractive indices 1e-5 apart. In a larger unit it agrees with us."""
+    if not EXAMPLES.exists():
+        pytest.skip("this system leaves out the packages' documentation")
+    text = (EXAMPLES / "glass.arff").read_text("utf-8")
+    rescaled = tmp_path / "glass.arff"
+    rescaled.write_text(re.sub(r"(?m)^1\.\d+", lambda ri: f"{float(ri[0]) * 1e5:.0f}", text))
+    assert agreement(EXAMPLES / "glass.arff", prune, tmp_path) > 0.97
+    assert agreement(rescaled, prune, tmp_path) == 1

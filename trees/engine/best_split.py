@@ -5,6 +5,7 @@ two-level bit set lists the ranks that were hit, in order.
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -145,7 +146,7 @@ def _rate(
 
 @routine
 def count_values(
-    table: Table, column: int, rows: np.ndarray, weights: np.ndarray, scan: Scan
+    table: Table, column: int | np.int64, rows: np.ndarray, weights: np.ndarray, scan: Scan
 ) -> int:
     """List the node's known values in ``scan.present`` and ``scan.counts``; return how many."""
     ranks, labels, histogram = table.ranks[column], table.labels, scan.histogram
@@ -259,7 +260,7 @@ def _best_cut(scan: Scan, n: int, known_share: float, growth: Growth) -> tuple[i
 
 
 @routine
-def _threshold(values: np.ndarray, low: int, high: int, growth: Growth) -> float:
+def _threshold(values: np.ndarray, low: Any, high: Any, growth: Growth) -> float:
     """Return the midpoint of two values or, for C4.5, the largest training value not above it."""
     middle = 0.5 * values[low] + 0.5 * values[high]
     if growth.criterion != GAIN_RATIO:

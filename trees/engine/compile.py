@@ -18,6 +18,7 @@ from numba.extending import register_jitable
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
+_config: Any = numba.config
 _kernels: set[Any] = set()
 
 
@@ -29,12 +30,12 @@ def kernel(function: Function) -> Function:
     call kernels of its own file and of ``trees.engine``; those are the sources its cache follows.
     """
     folder = _cache_folder(inspect.getfile(function))
-    users_folder = numba.config.CACHE_DIR
-    numba.config.CACHE_DIR = folder or users_folder  # read once, by the call below
+    users_folder = _config.CACHE_DIR
+    _config.CACHE_DIR = folder or users_folder  # read once, by the call below
     try:
         compiled = numba.njit(function, cache=folder is not None, nogil=True, **_OPTIONS)
     finally:
-        numba.config.CACHE_DIR = users_folder
+        _config.CACHE_DIR = users_folder
     _kernels.add(compiled)
     return cast(Function, compiled)
 
@@ -61,7 +62,7 @@ def _cache_folder(source: str) -> str | None:
     numba itself notices edits to a function's own file only, and ignores its bounds checking.
     """
     digest = hashlib.sha256(_engine_source() + Path(source).read_bytes())
-    digest.update(f"{numba.__version__} {numba.config.BOUNDSCHECK}".encode())
+    digest.update(f"{numba.__version__} {_config.BOUNDSCHECK}".encode())
     root = os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("rootguided")
     folder = Path(root, digest.hexdigest()[:16])
     try:

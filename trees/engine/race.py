@@ -6,6 +6,7 @@ import numpy as np
 
 from trees.engine.chance import below, uniform
 from trees.engine.compile import kernel, routine
+from trees.engine.criteria import total
 from trees.engine.directions import N_TERMS, Directions
 from trees.engine.genetics import Population, fitness_of
 from trees.engine.growth import grow
@@ -16,8 +17,11 @@ from trees.engine.traversal import estimate, pour
 GROWN, JUDGES, ALL = range(3)
 RACE_ROWS = 300  # of one class, to grow the rivals on and again to judge them
 RACE_SHRINKAGE = 3.0  # a single tree is judged, and needs more than a member of a forest
-# A larger tree is too slow to score softly. It is made hard, and shrunk more instead.
-MAX_SOFT_NODES, HARD_SHRINKAGE = 300, 3.0
+# A winner's shrinkage is this much for each unit of its weight, up to a cap that holds where trees
+# do no better than chance, and falls with the square of their loss.
+SHRINKAGE_PER_WEIGHT, SHRINKAGE_CAP = 0.012, 12.0
+# Soft thresholds are slow to score, and many rows place a threshold well. Past either, none is soft.
+MAX_SOFT_ROWS, MAX_SOFT_NODES = 4000, 1000
 # An attribute with under WEAK of the merit of the best three is dropped with the chance DROP.
 WEAK, DROP = 0.3, 0.2
 
@@ -29,7 +33,7 @@ class Recipe(NamedTuple):
     extended: Growth
     regrown: Growth
     root_guided: bool
-    shrinkage: float
+    shrinkage: float  # a factor on the amount that the race suggests
 
 
 class Track(NamedTuple):
@@ -79,8 +83,7 @@ def race(
     """
     (track, pile, scan), (rival, winner) = room, trees
     best, size = 0, len(population.genes)
-    winner.size[N_NODES] = winner.size[N_LEVELS] = 0
-    for i in range(size if size > 1 else 0):
+    for i in range(size):
         rival.size[N_NODES] = rival.size[N_LEVELS] = 0
         _load(pile, track, GROWN)
         attributes = _attributes(population.genes[i], recipe.root_guided, track.columns, state)
@@ -91,10 +94,10 @@ def race(
         rows, weights = _load(pile, track, JUDGES)
         for j in range(len(rows)):
             pile.weights[j] = 1.0
-        flat = rival.nodes, rival.levels, rival.values
-        if not pour(flat, table.values, pile, track.votes, track.votes[:0], np.int64(0)):
+        flat, no_credit = (rival.nodes, rival.levels, rival.values), track.votes[:0]
+        if not pour(flat, table.values, pile, track.votes, no_credit, len(no_credit)):
             return -1
-        population.fitness[i] = fitness_of(track.votes, table.labels, rows, weights, np.bool_(True))
+        population.fitness[i] = fitness_of(track.votes, table.labels, rows, weights, True)
         if i == 0 or population.fitness[i] > population.fitness[best]:
             best = i
             _copy_tests(rival, winner)
@@ -107,11 +110,21 @@ def race(
     _load(pile, track, ALL)
     if grow(table, growth, attributes, winner, pile, scan, state, None) != DONE:
         return -1
-    large = winner.size[N_NODES] > MAX_SOFT_NODES
-    if large:
+    if track.sizes[ALL] > MAX_SOFT_ROWS or winner.size[N_NODES] > MAX_SOFT_NODES:
         _harden(winner.nodes[: winner.size[N_NODES]])
-    estimate(winner, recipe.shrinkage * (HARD_SHRINKAGE if large else 1.0))
+    judges = track.weights[JUDGES, : track.sizes[JUDGES]]
+    estimate(winner, recipe.shrinkage * _shrinkage(winner.counts[0], judges, population.fitness))
     return best
+
+
+@routine
+def _shrinkage(masses: np.ndarray, judges: np.ndarray, fitness: np.ndarray) -> float:
+    """Return how much to shrink a winner: the noisier the labels proved, the more."""
+    weight, at_chance = total(masses), 1e-300
+    for c in range(len(masses)):
+        at_chance += 0.5 * masses[c] * (1.0 - masses[c] / weight)
+    loss = total(judges) - total(fitness) / len(fitness)
+    return min(SHRINKAGE_PER_WEIGHT * weight, SHRINKAGE_CAP * min(loss / at_chance, 1.0) ** 2)
 
 
 @routine

@@ -15,7 +15,7 @@ from trees.engine.routing import push, slope_of, soft_part
 from trees.engine.traversal import pour
 
 POUR, FLOOD, STEPS = range(3)
-MAX_FLOODED_NODES = 600
+MAX_FLOODED_NODES = 1000
 
 STEP = np.dtype([("threshold", "f8"), ("cell", "u4"), ("way", "u4")])
 """A hard test in 16 bytes. ``way`` is 16 × the first child, plus a bit for each outcome of the
