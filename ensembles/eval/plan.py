@@ -60,7 +60,7 @@ def plan_data(
         try:
             data = load()
             entries[name], notes = _entry(data, protocol)
-        except (ValueError, OSError, ImportError) as error:
+        except (ValueError, OSError) as error:  # a missing extra ends the run, with its hint
             if len(loaders) == 1:
                 raise
             unread[name] = str(error)
