@@ -200,7 +200,13 @@ def _compute(
 def _progress(finished: Iterable[Any], total: int, verbose: bool) -> tqdm:
     pause = 0.2 if sys.stderr.isatty() else 10  # a log gets a line now and then
     return tqdm(
-        finished, total=total, unit="fold", disable=not verbose, mininterval=pause, smoothing=0
+        finished,
+        total=total,
+        unit="fold",
+        disable=not verbose,
+        mininterval=pause,
+        smoothing=0,
+        delay=0.1,  # a run that cannot start prints its reason alone
     )
 
 
