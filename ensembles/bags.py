@@ -11,7 +11,7 @@ from trees.engine.chance import below, fraction, mix, next_key
 from trees.engine.compile import kernel
 from trees.training import Training
 
-MAX_DRAWS = 10_000
+MAX_DRAWS = 24_000  # for a budgeted member
 GROUP_SHARE = 0.632  # of the groups are open to a bag: a bootstrap's share
 
 
@@ -21,7 +21,7 @@ class Design(NamedTuple):
     balanced: bool  # whether the classes are weighted to parity, or as in the training rows
     tilt: float  # away from parity: a class with r times the draws weighs r ** tilt times as much
     majority_ratio: float  # the most draws from a class for each row of the rarest
-    max_draws: float  # from one class
+    max_draws: float  # shared evenly among the classes
     spare_ratio: float  # the most spare rows for each draw
 
     @classmethod
@@ -34,7 +34,9 @@ class Design(NamedTuple):
 
     def draws(self, sizes: np.ndarray) -> np.ndarray:
         """Return the number of draws from classes of these sizes."""
-        limit = min(self.majority_ratio * sizes[sizes > 0].min(), self.max_draws)
+        fewest, most = sizes[sizes > 0].min(), self.max_draws / len(sizes)
+        # Past half its part, more of a common class pays only if the rarest can keep up.
+        limit = min(self.majority_ratio * fewest, max(most / 2, min(fewest, most)))
         return np.minimum(sizes, np.ceil(limit)).astype(np.int64)
 
     def masses(self, training: Training, n_draws: np.ndarray) -> np.ndarray:

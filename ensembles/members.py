@@ -135,7 +135,8 @@ def held_out_votes(batches: list[Batch], training: Training, panels: slice) -> H
     n_rows = len(training.labels)
     votes, n_voters = np.zeros((len(training.classes), n_rows)), np.zeros(n_rows)
     for batch in batches:
-        votes[:, batch.rows] += batch.votes[panels].sum(axis=0)
+        for own, added in zip(votes, batch.votes[panels].sum(axis=0), strict=True):
+            own[batch.rows] += added
         n_voters[batch.rows] += batch.n_voters[panels].sum(axis=0)
     rows = slice(None) if n_voters.all() else np.flatnonzero(n_voters)
     votes, n_voters = votes[:, rows], n_voters[rows]

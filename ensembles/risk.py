@@ -6,7 +6,7 @@ import numpy as np
 
 FLOOR = 0.01  # added to a vote before its logarithm: one tree in a hundred
 MIN_SLOPE, MAX_SLOPE = 0.02, 3.5  # strictly increasing, and never rounding to a risk of 0 or 1
-MAX_ROWS = 20_000  # of one class, for fitting two or a few numbers
+MAX_ROWS = 5_000  # of one class, for fitting two or a few numbers
 
 
 class HeldOut(NamedTuple):

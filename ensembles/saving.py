@@ -32,7 +32,7 @@ class ModelFileError(ValueError):
 
 
 def save(model: Any, path: str | os.PathLike[str]) -> None:
-    """Write a fitted model. A file already at ``path`` is replaced only once the new one is whole."""
+    """Write a fitted model. A file at ``path`` is replaced only once the new one is whole."""
     if not hasattr(model, "_fitted_state"):
         raise ValueError(
             f"Only this package's estimators can be saved, not {type(model).__name__}."

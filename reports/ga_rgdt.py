@@ -9,6 +9,7 @@ from reports.publishing import CONTRASTS, Report, contrasts, main
 TREES = ["C4.5", "BFT", "CART", "REP", "RGDT"]
 HYBRIDS = ["C4.5", "RGDT", "GA+C4.5", "GA+RGDT"]
 DEFAULTS = ["c45", "ga-rgdt", "beat", "extra-trees"]
+AS_IN_PAPER = {"prune": False, "fitness": "training_accuracy", "min_leaf_weight": 2, "shrinkage": 0}
 # Our model, and its column in the table of Weka's figures.
 WEKA = {
     "C4.5": "j48_unpruned",
@@ -24,7 +25,7 @@ def build(report: Report) -> None:
     names = dict(zip(TREES, ["c45", "bft", "cart", "rep", "rgdt"], strict=True))
     models = {name: make_model(ours, prune=False) for name, ours in names.items()}
     for name, ours in (("GA+C4.5", "ga-c45"), ("GA+RGDT", "ga-rgdt")):
-        models[name] = make_model(ours, prune=False, fitness="training_accuracy")
+        models[name] = make_model(ours, **AS_IN_PAPER)
     models |= {name: name for name in DEFAULTS}
     weka = pd.read_csv(report.data("../baselines/uci-weka-accuracy.csv"), index_col="dataset")
     uci, photographs = report.suite(report.data("uci")), report.suite(report.data("hrf"))

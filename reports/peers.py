@@ -42,7 +42,7 @@ def build(report: Report) -> None:
         f"included; each fold's score and time is the mean of {len(SEEDS)} model seeds. Peers have "
         "one seed, one thread and their defaults, with balanced class weights for LightGBM and, "
         "off KEEL, 300 iterations for CatBoost. They get one-hot text columns and median-filled "
-        "gaps, learnt inside the fold and not counted in their time.",
+        "gaps, learnt inside the fold and not counted in their time. Times are CPU seconds.",
         f"UBEAT's defaults were tuned on data of these suites, and the peers' were not. {FAMILIES} "
         f"{CONTRASTS} Five sets cannot reach that level, so each applied set is tested too.",
     )
@@ -72,9 +72,14 @@ def _averaged(result: Comparison) -> Comparison:
         (name, "ubeat"): np.mean([result.curves[name, seed] for seed in SEEDS], axis=0)
         for name in result.datasets.index
     }
+    scores = pd.concat([ubeat, result.scores[~is_seed]], ignore_index=True)
+    # This run is long, so time spent waiting for a core is taken out of each fold's times.
+    elapsed = scores[["fit_seconds", "predict_seconds"]].sum(axis=1)
+    for name in ("fit_seconds", "predict_seconds"):
+        scores[name] *= (scores["cpu_seconds"] / elapsed).clip(upper=1)
     return replace(
         result,
-        scores=pd.concat([ubeat, result.scores[~is_seed]], ignore_index=True),
+        scores=scores,
         curves=result.curves | curves,
         origins={"ubeat": "ours", **dict.fromkeys(PEERS, "peer")},
     )

@@ -5,33 +5,26 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed, effective_n_jobs
-from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
-from sklearn.utils import Tags
 
 from trees import state
 from trees.engine.layout import Forest
 from trees.explanation import Explanation, importances
 from trees.forest import Matrix, vote
 from trees.schema import Schema
+from trees.tabular import TabularClassifier
 from trees.training import Training
 
 ROWS_PER_THREAD = 10_000  # with fewer, starting a thread costs more than it saves
 
 
-class ForestClassifier(ClassifierMixin, BaseEstimator):
+class ForestClassifier(TabularClassifier):
     """A classifier that averages the class shares of one or more flat trees."""
 
     forest_: Forest
-    schema_: Schema
     classes_: np.ndarray
     pos_label_: Any
     _precedence: np.ndarray
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.string = True
-        return tags
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Return each row's class probabilities, in the order of ``classes_``."""
@@ -62,18 +55,6 @@ class ForestClassifier(ClassifierMixin, BaseEstimator):
     def feature_importances_(self) -> np.ndarray:
         """Each column's share of the fall in Gini impurity, on the rows that grew the trees."""
         return importances(self._flat_trees(), self.n_features_in_)
-
-    @property
-    def n_features_in_(self) -> int:
-        """The number of columns seen in ``fit``."""
-        return len(self.schema_.names)
-
-    @property
-    def feature_names_in_(self) -> np.ndarray:
-        """The names of the columns seen in ``fit``, if it was given a DataFrame."""
-        if not self.schema_.named:
-            raise AttributeError("The model was fitted without column names.")
-        return np.array(self.schema_.names, dtype=object)
 
     def _check_fitted(self) -> None:
         if "classes_" not in vars(self):

@@ -121,7 +121,7 @@ class BudgetedGARGDTClassifier(GARGDTClassifier):
             best = room.race(bag, recipe(float(bag.alpha)), population, state)
             support, fitness = population.genes[best, :n_columns].copy(), population.fitness[best]
             if self.population_size > 1:
-                learn(population, room.track.falls, room.terms(), merit, state)
+                learn(population, room.track, room.terms(), merit, state)
             yield Winner(room.winner(), support, fitness)
 
     def _recipe(self, alpha: float) -> Recipe:

@@ -12,7 +12,7 @@ from trees.workspace import enlarged, new_pile
 
 BLOCK_ROWS = 2048  # a block's columns then stay in a core's cache
 MIN_BULK_ROWS = 32
-NODES_AT_ONCE = 60_000
+NODES_AT_ONCE = 100_000
 MAX_CONSTRUCTED = 16
 _NO_CREDIT = np.empty((0, 0))
 _NO_TERMS = np.empty(0, dtype=TERM)

@@ -101,7 +101,7 @@ class GARGDTClassifier(_RootGuided):
         root_guided: bool = True,
         prune: bool = True,
         confidence: float = 0.25,
-        min_leaf_weight: float = 2,
+        min_leaf_weight: float = 1,
         alpha: float = 1.0,
         softness: float = 0.0,
         shrinkage: float = 1.0,
@@ -132,7 +132,9 @@ class GARGDTClassifier(_RootGuided):
         everything = Sample(training.table, rows, weights)
         trials = self._trials(training, rows, weights, seed) or [(everything, everything)]
         rates = Rates(float(self.crossover_rate), float(self.mutation_rate))
-        search = evolve(len(grower.all_columns), np.full(self.population_size, 0.5), rates, seed)
+        # Held-out fitness is noisy, so there the search starts from every attribute too.
+        densities = np.linspace(0.5 if self._as_in_paper else 1.0, 0.5, self.population_size)
+        search = evolve(len(grower.all_columns), densities, rates, seed)
         judged: dict[tuple[int, ...], tuple[float, int, np.ndarray]] = {}
         history: list[float] = []
         for population in islice(search, self.n_generations):
@@ -154,7 +156,7 @@ class GARGDTClassifier(_RootGuided):
     def _trials(
         self, training: Training, rows: np.ndarray, weights: np.ndarray, seed: int
     ) -> list[Trial]:
-        if self.fitness == "training_accuracy":
+        if self._as_in_paper:
             return []
         folds = deal_folds(training, rows, self.n_folds, np.random.default_rng(seed))
         return [
@@ -167,7 +169,11 @@ class GARGDTClassifier(_RootGuided):
         ]
 
     def _growth(self, training: Training, **settings: Any) -> Growth:
-        return super()._growth(training, split_on_missing=self.fitness != "training_accuracy")
+        return super()._growth(training, split_on_missing=not self._as_in_paper)
+
+    @property
+    def _as_in_paper(self) -> bool:
+        return self.fitness == "training_accuracy"
 
     @property
     def selected_attributes_(self) -> list[str]:

@@ -57,11 +57,13 @@ def test_every_estimator_predicts_the_same_bits_in_a_new_process(tmp_path):
         save(model, tmp_path / f"{i}.zip")
         assert repr(load(tmp_path / f"{i}.zip")) == repr(model)
     X.to_pickle(tmp_path / "X")
-    program = f"""
-import ensembles, pandas as pd
-X, models = pd.read_pickle(r'{tmp_path}/X'), [ensembles.load(rf'{tmp_path}/{{i}}.zip') for i in range({len(models)})]
-pd.to_pickle([(m.predict_proba(X), m.predict(X)) for m in models], r'{tmp_path}/out')"""
-    subprocess.run([sys.executable, "-c", program], check=True, cwd=Path(keel.__file__).parents[1])
+    program = """
+import ensembles, pandas as pd, sys
+folder, n = sys.argv[1], int(sys.argv[2])
+X, models = pd.read_pickle(f"{folder}/X"), [ensembles.load(f"{folder}/{i}.zip") for i in range(n)]
+pd.to_pickle([(m.predict_proba(X), m.predict(X)) for m in models], f"{folder}/out")"""
+    command = [sys.executable, "-c", program, tmp_path, str(len(models))]
+    subprocess.run(command, check=True, cwd=Path(keel.__file__).parents[1])
     for model, (risks, labels) in zip(models, pd.read_pickle(tmp_path / "out"), strict=True):
         np.testing.assert_array_equal(risks, model.predict_proba(X))
         np.testing.assert_array_equal(labels, model.predict(X))

@@ -17,13 +17,15 @@ from trees.engine.traversal import estimate, pour
 GROWN, JUDGES, ALL = range(3)
 RACE_ROWS = 300  # of one class, to grow the rivals on and again to judge them
 RACE_SHRINKAGE = 3.0  # a single tree is judged, and needs more than a member of a forest
-# A winner's shrinkage is this much for each unit of its weight, up to a cap that holds where trees
-# do no better than chance, and falls with the square of their loss.
-SHRINKAGE_PER_WEIGHT, SHRINKAGE_CAP = 0.012, 12.0
-# Soft thresholds are slow to score, and many rows place a threshold well. Past either, none is soft.
+# A winner is shrunk by so much for each unit of its weight, up to a cap. The cap rises from the
+# least to the most with the fourth power of the rivals' loss, as a share of the loss by chance.
+SHRINKAGE_PER_WEIGHT, LEAST_CAP, MOST_CAP = 0.012, 0.7, 12.0
+# Soft thresholds are slow to score, and many rows place a threshold well. Past either: all hard.
 MAX_SOFT_ROWS, MAX_SOFT_NODES = 4000, 1000
-# An attribute with under WEAK of the merit of the best three is dropped with the chance DROP.
-WEAK, DROP = 0.3, 0.2
+# A column is weak if it has under WEAK of the merit of the best three. The bar falls once a bag has
+# over AMPLE rows for each column: a tree can then sort them out by itself. A few weak columns do no
+# harm, so the chance of dropping one nears DROP only when there are more than MANY.
+WEAK, AMPLE, DROP, MANY = 0.3, 30, 0.35, 20
 
 
 class Recipe(NamedTuple):
@@ -124,7 +126,8 @@ def _shrinkage(masses: np.ndarray, judges: np.ndarray, fitness: np.ndarray) -> f
     for c in range(len(masses)):
         at_chance += 0.5 * masses[c] * (1.0 - masses[c] / weight)
     loss = total(judges) - total(fitness) / len(fitness)
-    return min(SHRINKAGE_PER_WEIGHT * weight, SHRINKAGE_CAP * min(loss / at_chance, 1.0) ** 2)
+    cap = LEAST_CAP + (MOST_CAP - LEAST_CAP) * min(loss / at_chance, 1.0) ** 4
+    return min(SHRINKAGE_PER_WEIGHT * weight, cap)
 
 
 @routine
@@ -179,7 +182,7 @@ def _add_falls(tree: Tree, falls: np.ndarray) -> None:
 @kernel
 def learn(
     population: Population,
-    falls: np.ndarray,
+    track: Track,
     terms: np.ndarray,
     merit: np.ndarray,
     state: np.ndarray,
@@ -188,7 +191,7 @@ def learn(
 
     Ten generations are too few for selection alone to weed out dozens of useless columns.
     """
-    n_columns = len(merit)
+    n_columns, falls = len(merit), track.falls
     for slot in range(n_columns, len(falls)):
         whole = 1e-300
         for t in range(len(terms)):
@@ -203,11 +206,15 @@ def learn(
         third = max(third, min(second, merit[column]))
         second = max(second, min(first, merit[column]))
         first = max(first, merit[column])
+    scarcity = min(AMPLE * n_columns / track.sizes[ALL], 1.0) ** 0.5
+    bar, n_weak = WEAK * scarcity * (first + second + third) / 3.0, 0
     for column in range(n_columns):
-        weak = merit[column] < WEAK * (first + second + third) / 3.0
+        n_weak += merit[column] < bar
+    chance = DROP * (n_weak / (n_weak + MANY)) ** 2
+    for column in range(n_columns):
         for i in range(len(population.genes)):
-            kept = population.genes[i, column]
-            population.genes[i, column] = not weak or (kept and uniform(state) >= DROP)
+            kept = population.genes[i, column] and uniform(state) >= chance
+            population.genes[i, column] = kept or merit[column] >= bar
 
 
 @kernel

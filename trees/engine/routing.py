@@ -135,7 +135,7 @@ def route(
     slope = slope_of(test) if soft else 0.0
     unknown_share = nodes[test["first_child"]]["share"]
     n_left = n_right = np.uint64(0)
-    # Both sides are always written and only the counts depend on the value: no branch to mispredict.
+    # Both sides are written, and only the counts depend on the value: no branch to mispredict.
     for i in range(span[1] - span[0]):
         row, weight = rows[i], weights[i]
         value = x[row]

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from trees.engine.compile import kernel
+from trees.engine.compile import kernel, routine
 from trees.engine.criteria import total
-from trees.engine.layout import LEAF, N_NODES, Pile, Tree
+from trees.engine.layout import CUT, LEAF, N_NODES, Pile, Tree
 from trees.engine.routing import has_room, push, route
 
 
@@ -45,6 +45,17 @@ def estimate(tree: Tree, shrinkage: float) -> None:
                     values[child, c] = max(values[parent, c] - before, 0.0) + after
 
 
+@routine
+def _run_down(nodes: np.ndarray, node: int, row: np.ndarray) -> int:
+    """Return the first node, from this one on, that does not simply send a lone row one way."""
+    while nodes[node]["kind"] == CUT:
+        beyond = row[nodes[node]["column"]] - nodes[node]["threshold"]
+        if not abs(beyond) >= nodes[node]["band"]:
+            break
+        node = nodes[node]["first_child"] + (beyond > 0.0)
+    return node
+
+
 @kernel
 def pour(
     tree: tuple[np.ndarray, np.ndarray, np.ndarray],
@@ -56,14 +67,16 @@ def pour(
 ) -> bool:
     """Add one tree's class shares to the ``votes`` of the loaded rows; False if out of room.
 
-    ``votes`` may leave out the first classes. Unless ``credit`` is empty, each test's column is credited with the change that it makes to a
-    row's share of ``credited_class``.
+    ``votes`` may leave out the first classes. Unless ``credit`` is empty, each test's column is
+    credited with the change that it makes to a row's share of ``credited_class``.
     """
     nodes, levels, values = tree
     while pile.n_tasks[0]:
         pile.n_tasks[0] -= 1
         task = pile.tasks[pile.n_tasks[0]]
         node, start, stop = task["node"], task["start"], task["stop"]
+        if stop - start == 1 and len(credit) == 0:
+            node = _run_down(nodes, node, columns[:, pile.rows[start]])
         test = nodes[node]
         if test["kind"] == LEAF:
             for c in range(len(votes)):

@@ -17,6 +17,7 @@ from trees.logic.literals import Aggregate, Attribute, Link, Literal
 from trees.logic.stores import Database
 from trees.logic.tree import Tree
 from trees.schema import Schema, as_table
+from trees.tabular import TabularClassifier
 from trees.training import Training, deal_folds
 
 N_PRUNING_FOLDS = 3
@@ -38,7 +39,7 @@ _RULES = {
 }
 
 
-class LogicalTreeClassifier(ClassifierMixin, BaseEstimator):
+class LogicalTreeClassifier(TabularClassifier):
     """A binary tree of first-order tests, for ``Examples`` or a plain table.
 
     An example goes left if the node's test and all successful tests above it have a solution
@@ -59,7 +60,6 @@ class LogicalTreeClassifier(ClassifierMixin, BaseEstimator):
     tree_: Tree
     classes_: np.ndarray
     pos_label_: Any  # the rarest class, the last on ties
-    schema_: Schema
     main_table_: str | None
 
     def __init__(
@@ -89,11 +89,6 @@ class LogicalTreeClassifier(ClassifierMixin, BaseEstimator):
     def for_ensemble(cls, **params: Any) -> Self:
         """Return the member of beat-logical and ubeat-logical: unpruned, with sampled tests."""
         return cls(prune=False, max_candidates="sqrt").set_params(**params)
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.string = True
-        return tags
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Grow the tree. Where examples are held out for pruning, a group stays together."""
@@ -209,18 +204,6 @@ class LogicalTreeClassifier(ClassifierMixin, BaseEstimator):
     def feature_importances_(self) -> np.ndarray:
         """``importances_`` in the order of a plain table's columns."""
         return self.importances_.reindex(self.schema_.names, fill_value=0.0).to_numpy()
-
-    @property
-    def n_features_in_(self) -> int:
-        """The number of columns, if ``fit`` was given a plain table."""
-        return len(self.schema_.names)
-
-    @property
-    def feature_names_in_(self) -> np.ndarray:
-        """The names of the columns, if ``fit`` was given a DataFrame."""
-        if not self.schema_.named:
-            raise AttributeError("The model was fitted without column names.")
-        return np.array(self.schema_.names, dtype=object)
 
     def _examples(self, X: Any) -> Examples:
         check_is_fitted(self)

@@ -1,0 +1,91 @@
+"""UBEAT beside its peers on large tables: python -m benchmarks.large"""
+
+import multiprocessing
+import tempfile
+import threading
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import psutil
+from catboost import CatBoostClassifier
+from imblearn.ensemble import BalancedRandomForestClassifier
+from lightgbm import LGBMClassifier
+from sklearn.metrics import roc_auc_score
+from xgboost import XGBClassifier
+
+from benchmarks.timing import header, rare_events, row, seconds
+from ensembles import UBEATClassifier
+
+THREADS = 2
+
+
+def models() -> dict[str, Any]:
+    """Return the contenders, on their defaults and equal threads."""
+    common = {"n_jobs": THREADS, "random_state": 0}
+    return {
+        "UBEAT": UBEATClassifier(**common),
+        "BalancedRandomForest": BalancedRandomForestClassifier(**common),
+        "XGBoost": XGBClassifier(**common),
+        "LightGBM": LGBMClassifier(class_weight="balanced", verbose=-1, **common),
+        "CatBoost, 300 trees": CatBoostClassifier(
+            300, thread_count=THREADS, verbose=False, allow_writing_files=False
+        ),
+    }
+
+
+def contest(n_rows: int, share: float) -> None:
+    """Time fitting and scoring. Single rows are scored on one thread, which is quickest."""
+    X, y, new, truth = rare_events(n_rows, share, n_new=200_000)
+    header(f"{n_rows:,} × 30, {share:.1%}", "fit, s", "200,000 rows, s", "one row, ms", "AUROC")
+    for name, model in models().items():
+        fit = seconds(model.fit, X, y, budget=3)
+        bulk = seconds(model.predict_proba, new)
+        auroc = roc_auc_score(truth, model.predict_proba(new)[:, 1])
+        if "n_jobs" in model.get_params():
+            model.set_params(n_jobs=1)
+        single = seconds(
+            lambda m: [m.predict_proba(new[i : i + 1]) for i in range(100)], model, budget=0.3
+        )
+        row(name, fit, bulk, 10 * single, f"{auroc:.4f}")
+
+
+def extra_memory(folder: Path, n_estimators: int) -> float:
+    """Return the peak memory that a fit adds to a fresh process, as a share of its input."""
+    X, y = np.load(folder / "X.npy"), np.load(folder / "y.npy")
+    model = UBEATClassifier(n_estimators=n_estimators, n_jobs=THREADS, random_state=0)
+    model.fit(X[:2000], y[:2000])
+    process, fit = psutil.Process(), threading.Thread(target=model.fit, args=(X, y))
+    peak = before = process.memory_info().rss
+    fit.start()
+    while fit.is_alive():
+        peak = max(peak, process.memory_info().rss)
+        fit.join(0.002)
+    return float((peak - before) / X.nbytes)
+
+
+def threads_and_memory() -> None:
+    """Measure both on the largest table."""
+    X, y, *_ = rare_events(1_000_000, 0.01)
+    one, two = (
+        seconds(UBEATClassifier(n_jobs=n, random_state=0).fit, X, y, budget=5) for n in (1, 2)
+    )
+    header("1,000,000 × 30", "UBEAT")
+    row("two threads against one", one / two)
+    with tempfile.TemporaryDirectory() as name:
+        np.save(Path(name, "X.npy"), X)
+        np.save(Path(name, "y.npy"), y)
+        for n in 100, 300:
+            with multiprocessing.get_context("spawn").Pool(1) as pool:
+                row(
+                    f"memory beyond the input, in inputs, {n} bags",
+                    pool.apply(extra_memory, (Path(name), n)),
+                )
+
+
+if __name__ == "__main__":
+    UBEATClassifier().fit(*rare_events(500, 0.1)[:2])
+    contest(1_000_000, 0.01)
+    contest(285_000, 0.002)
+    contest(5_000, 0.01)
+    threads_and_memory()

@@ -1,0 +1,122 @@
+"""Awkward shapes at two sizes, and the commands' start-up: python -m benchmarks.shapes"""
+
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from sklearn.datasets import make_classification
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.metrics import roc_auc_score
+
+from benchmarks.timing import header, rare_events, row, seconds
+from ensembles import BEATClassifier, UBEATClassifier
+from ensembles.datasets import find_sources
+from ensembles.eval.models import make_model
+from ensembles.eval.peers import Encoded
+
+Data = tuple[pd.DataFrame, np.ndarray]
+
+
+def plain(n_rows: int, n_columns: int = 30) -> Data:
+    """Numbers, with 5% positives."""
+    X, y, *_ = rare_events(n_rows, 0.05, n_columns)
+    return pd.DataFrame(X).add_prefix("c"), y
+
+
+def many_levels(n_rows: int) -> Data:
+    """A text column of 10,000 levels, a tenth of which draw half of the positives."""
+    (X, y), rng = plain(n_rows), np.random.default_rng(0)
+    levels = rng.integers(np.where(y & (rng.random(n_rows) < 0.5), 1_000, 10_000))
+    return X.assign(merchant=levels.astype(str)), y
+
+
+def gaps(n_rows: int) -> Data:
+    """Two values in five are missing."""
+    X, y = plain(n_rows)
+    return X.mask(np.random.default_rng(0).random(X.shape) < 0.4), y
+
+
+def many_classes(n_rows: int) -> Data:
+    """Twenty classes of equal size."""
+    X, y = make_classification(n_rows, 30, n_informative=12, n_classes=20, random_state=0)
+    return pd.DataFrame(X), y
+
+
+SHAPES: dict[str, tuple[Callable[[int], Data], int]] = {
+    "5,000 columns": (lambda n: plain(n, 5_000), 500),
+    "10,000 levels": (many_levels, 10_000),
+    "40% missing": (gaps, 10_000),
+    "20 classes": (many_classes, 2_000),
+    "BEAT, against a random forest": (plain, 3_000),
+}
+
+
+def shapes() -> None:
+    """Fit on one half and score the other, on two threads. The peer's encoding is not timed."""
+    header("shape", "rows", "ours, s", "peer, s", "ratio", "our AUROC", "peer's AUROC")
+    for name, (make, small) in SHAPES.items():
+        ours, peer = UBEATClassifier(n_jobs=2, random_state=0), make_model("brf", n_jobs=2)
+        if name.startswith("BEAT"):
+            ours = BEATClassifier(n_jobs=2, random_state=0)
+            peer = Encoded(RandomForestClassifier(n_jobs=2, random_state=0))
+        for n in small, 10 * small:
+            (X, y), times, areas = make(2 * n), [], []
+            for model in ours, peer:
+                start = time.perf_counter()
+                risks = model.fit(X[:n], y[:n]).predict_proba(X[n:])
+                times.append(time.perf_counter() - start - getattr(model, "encode_seconds_", 0))
+                risks = risks if y.max() > 1 else risks[:, 1]
+                areas.append(f"{roc_auc_score(y[n:], risks, multi_class='ovr'):.3f}")
+            row(name, f"{n:,}", *times, times[1] / times[0], *areas)
+
+
+def chores(folder: Path) -> None:
+    """Time the work around a model."""
+    header("work", "time")
+    X, y = many_levels(100_000)
+    model = UBEATClassifier(n_jobs=2, random_state=0).fit(X, y)
+    row(
+        "scoring a one-row DataFrame with text",
+        f"{1e3 * seconds(model.predict_proba, X[:1]):.2f} ms",
+    )
+    for n in 1_000, 10_000:
+        row(f"explaining {n:,} rows", f"{seconds(model.explain, X[:n], budget=0.2):.2f} s")
+    X.assign(fraud=y).to_csv(table := folder / "claims.csv", index=False)
+    X[:500].assign(fraud=y[:500]).to_csv(small := folder / "few.csv", index=False)
+    ours, bare = seconds(find_sources([table])[0].load), seconds(pd.read_csv, table)
+    row(
+        "reading and screening a 100,000 × 32 CSV", f"{ours:.2f} s; pandas reads it in {bare:.2f} s"
+    )
+    saved, scores = folder / "model.zip", folder / "scores.csv"
+    for name, command in {
+        "`ensembles.eval --help`": ["ensembles.eval", "--help"],
+        "`ensembles --help`": ["ensembles", "--help"],
+        "`ensembles fit`, 100,000 rows": ["ensembles", "fit", table, "--out", saved],
+        "`ensembles predict`, 100,000 rows": [
+            "ensembles",
+            "predict",
+            saved,
+            table,
+            "--out",
+            scores,
+        ],
+        "`ensembles predict`, 500 rows": ["ensembles", "predict", saved, small, "--out", scores],
+    }.items():
+        scores.unlink(missing_ok=True)
+        arguments = [sys.executable, "-m", *command]
+        elapsed = seconds(
+            lambda a: subprocess.run(a, check=True, capture_output=True), arguments, budget=0.01
+        )
+        row(name, f"{elapsed:.2f} s")
+
+
+if __name__ == "__main__":
+    UBEATClassifier().fit(*plain(500))
+    shapes()
+    with tempfile.TemporaryDirectory() as scratch:
+        chores(Path(scratch))
