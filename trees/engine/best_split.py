@@ -16,10 +16,14 @@ from trees.engine.layout import (
     CUT,
     GAIN_RATIO,
     GINI,
+    KNOWN,
     LEAF,
+    LEFT,
     MISSING,
     MULTIWAY,
+    RIGHT,
     SUBSET,
+    UNKNOWN,
     Growth,
     Scan,
     Table,
@@ -27,7 +31,6 @@ from trees.engine.layout import (
 
 MAX_SIDE_WEIGHT = 25.0
 BITS = 1.0 / math.log(2.0)  # C4.5's tolerances are in bits
-LEFT, RIGHT, KNOWN, UNKNOWN = range(4)
 
 _ONE = np.uint64(1)
 # The 64 powers of two leave 64 different remainders modulo 67.
@@ -233,6 +236,7 @@ def _best_cut(scan: Scan, n: int, known_share: float, growth: Growth) -> tuple[i
     least = min_side_weight(known, growth) - TOLERANCE
     for c in range(sides.shape[1]):
         sides[LEFT, c] = 0.0
+    is_entropy = growth.alpha == 1.0 and growth.criterion != GINI
     best, best_gain, n_cuts, left = -1, -np.inf, 0, 0.0
     for v in range(n - 1):
         n_classes, following = 0, 0.0
@@ -248,6 +252,8 @@ def _best_cut(scan: Scan, n: int, known_share: float, growth: Growth) -> tuple[i
         inside = n_classes == 1 and n_cuts > 1 and known - left - following >= least
         if inside and growth.alpha > 0.0:
             continue
+        if is_entropy and known_share * _chi_square(sides, left, known) * BITS <= best_gain:
+            continue  # it bounds the information gain, and takes no logarithm
         for c in range(sides.shape[1]):
             sides[RIGHT, c] = sides[KNOWN, c] - sides[LEFT, c]
         gain = known_share * _gain(sides, 2, sides[KNOWN], growth)
@@ -257,6 +263,16 @@ def _best_cut(scan: Scan, n: int, known_share: float, growth: Growth) -> tuple[i
         sides[LEFT, c] = total(counts[: best + 1, c])
         sides[RIGHT, c] = sides[KNOWN, c] - sides[LEFT, c]
     return best, best_gain, n_cuts
+
+
+@routine
+def _chi_square(sides: np.ndarray, left: float, known: float) -> float:
+    """Return Pearson's χ² of a cut, for each unit of weight."""
+    result = 0.0
+    for c in range(sides.shape[1]):
+        excess = sides[LEFT, c] * known - sides[KNOWN, c] * left
+        result += excess * excess / (sides[KNOWN, c] + 1e-300)
+    return result / (left * (known - left) * known)
 
 
 @routine

@@ -12,7 +12,8 @@ GAIN, GAIN_RATIO, GINI = range(3)
 DONE, PAUSED, FULL = range(3)
 """How a kernel stopped. After PAUSED, or after FULL and an enlargement, it is called again."""
 
-N_NODES, N_LEVELS = range(2)
+N_NODES, N_LEVELS = range(2)  # in a tree's size
+LEFT, RIGHT, KNOWN, UNKNOWN = range(4)  # in a scan's sides
 
 NODE = np.dtype(
     [

@@ -11,9 +11,19 @@ import numpy as np
 from trees.engine.chance import below, by_weight, shuffle_next, uniform
 from trees.engine.compile import routine
 from trees.engine.criteria import alpha_gain, total
-from trees.engine.layout import CUT, MISSING, SUBSET, Growth, Scan, Table
+from trees.engine.layout import (
+    CUT,
+    KNOWN,
+    LEFT,
+    MISSING,
+    RIGHT,
+    SUBSET,
+    UNKNOWN,
+    Growth,
+    Scan,
+    Table,
+)
 
-LEFT, RIGHT, UNKNOWN = 0, 1, 3
 SMALL_NODE = 24  # rows; each doubling from here earns a node more tries
 MAX_RETRIES = 8
 
@@ -45,9 +55,9 @@ def random_split(
             return best
         x = table.values[columns[i]]
         one, other = _two_values(x, rows, totals, scan.class_start, state)
-        if _same(one, other):
+        if np.isnan(one) or one == other:
             continue
-        if np.isnan(one) or np.isnan(other):
+        if np.isnan(other):
             split["kind"], split["threshold"] = MISSING, np.inf
         elif table.n_levels[columns[i]]:
             split["kind"], split["threshold"] = SUBSET, one
@@ -64,28 +74,31 @@ def random_split(
 
 
 @routine
-def _same(one: float, other: float) -> bool:
-    return one == other or (np.isnan(one) and np.isnan(other))
-
-
-@routine
 def _two_values(
     x: np.ndarray, rows: np.ndarray, totals: np.ndarray, class_start: np.ndarray, state: np.ndarray
 ) -> tuple[float, float]:
-    """Return the values of two random rows of different classes, or failing that any two values.
+    """Return known values of two random rows of different classes, or failing that of any two.
 
-    A cut between them is likely to be of use, and lies where the data are whatever their scale.
+    A cut between them is likely to be of use, and lies where the data are whatever their scale. If
+    only one value is known, the second is NaN where some row lacks it, and else that value again.
     """
     c = by_weight(state, totals)
     start, size = class_start[c], class_start[c + 1] - class_start[c]
-    one = x[rows[start + below(state, size)]]
-    position = below(state, len(rows) - size)
-    position += size * (position >= start)
+    at, one = start + below(state, size), np.nan
     for _ in range(len(rows)):
-        if not _same(one, x[rows[position]]):
+        one = x[rows[at]]
+        if not np.isnan(one):
             break
-        position = position + 1 if position + 1 < len(rows) else 0
-    return one, x[rows[position]]
+        at = at + 1 if at + 1 < len(rows) else 0
+    at, other = below(state, len(rows) - size), one
+    at += size * (at >= start)
+    for _ in range(len(rows)):
+        value = x[rows[at]]
+        if value < one or value > one:
+            return one, value
+        other = value if np.isnan(value) else other
+        at = at + 1 if at + 1 < len(rows) else 0
+    return one, other
 
 
 @routine
@@ -105,7 +118,7 @@ def _count_sides(
 
 @routine
 def _score(split: np.void, totals: np.ndarray, sides: np.ndarray, alpha: float) -> None:
-    """Place the unknown weight, and record the gain."""
+    """Record the gain with the unknown weight on its best side, or as a side of its own."""
     left, right = total(sides[LEFT]), total(sides[RIGHT])
     may_go_left = split["kind"] == CUT  # an unknown level is not the one level that is tested
     split["ratio"] = may_go_left * left / (left + right)
@@ -123,3 +136,13 @@ def _score(split: np.void, totals: np.ndarray, sides: np.ndarray, alpha: float) 
             split["gain"], split["ratio"] = gain, side == LEFT
         for c in range(len(totals)):
             sides[side, c] -= sides[UNKNOWN, c]
+    for c in range(len(totals)):
+        sides[KNOWN, c] = sides[LEFT, c] + sides[RIGHT, c]
+    gain = alpha_gain(sides[KNOWN:], 2, totals, alpha)
+    if gain > split["gain"]:
+        split["kind"], split["threshold"], split["gain"], split["ratio"] = (
+            MISSING,
+            np.inf,
+            gain,
+            0.0,
+        )

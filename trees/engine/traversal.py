@@ -13,8 +13,9 @@ def gather(
     cells: np.ndarray, steps: tuple[int, int], rows: np.ndarray, columns: np.ndarray
 ) -> None:
     """Copy rows of a matrix, given as flat cells and the steps between them, into ``columns``."""
-    for first in range(0, len(rows), 32):  # few enough rows to stay in the cache
-        tile = rows[first : first + 32]
+    n_at_once = max(len(rows), 1) if steps[0] == 1 else 32  # what is read stays in the cache
+    for first in range(0, len(rows), n_at_once):
+        tile = rows[first : first + n_at_once]
         for j in range(len(columns)):
             source, target = cells[j * steps[1] :], columns[j, first:]
             for i in range(len(tile)):
