@@ -34,20 +34,22 @@ def models() -> dict[str, Any]:
     }
 
 
+def one_row(model: Any, rows: np.ndarray) -> float:
+    """Return the milliseconds for a row, over 50 different ones."""
+    return 20 * seconds(lambda: [model.predict_proba(each) for each in rows[:50, None]], budget=0.3)
+
+
 def contest(n_rows: int, share: float) -> None:
-    """Time fitting and scoring. Single rows are scored on one thread, which is quickest."""
+    """Time fitting and scoring. Threads only slow a single row, so it is also timed with one."""
     X, y, new, truth = rare_events(n_rows, share, n_new=200_000)
-    header(f"{n_rows:,} × 30, {share:.1%}", "fit, s", "200,000 rows, s", "one row, ms", "AUROC")
+    columns = "fit, s", "200,000 rows, s", "one row, ms", "on one thread", "AUROC"
+    header(f"{n_rows:,} × 30, {share:.1%}", *columns)
     for name, model in models().items():
-        fit = seconds(model.fit, X, y, budget=3)
-        bulk = seconds(model.predict_proba, new)
+        times = [seconds(model.fit, X, y, budget=3), seconds(model.predict_proba, new)]
         auroc = roc_auc_score(truth, model.predict_proba(new)[:, 1])
-        if "n_jobs" in model.get_params():
-            model.set_params(n_jobs=1)
-        single = seconds(
-            lambda m: [m.predict_proba(new[i : i + 1]) for i in range(100)], model, budget=0.3
-        )
-        row(name, fit, bulk, 10 * single, f"{auroc:.4f}")
+        times.append(one_row(model, new))
+        alone = one_row(model.set_params(n_jobs=1), new) if "n_jobs" in model.get_params() else "–"
+        row(name, *times, alone, f"{auroc:.4f}")
 
 
 def extra_memory(folder: Path, n_estimators: int) -> float:

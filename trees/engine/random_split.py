@@ -140,9 +140,5 @@ def _score(split: np.void, totals: np.ndarray, sides: np.ndarray, alpha: float) 
         sides[KNOWN, c] = sides[LEFT, c] + sides[RIGHT, c]
     gain = alpha_gain(sides[KNOWN:], 2, totals, alpha)
     if gain > split["gain"]:
-        split["kind"], split["threshold"], split["gain"], split["ratio"] = (
-            MISSING,
-            np.inf,
-            gain,
-            0.0,
-        )
+        split["kind"], split["threshold"] = MISSING, np.inf
+        split["gain"], split["ratio"] = gain, 0.0
