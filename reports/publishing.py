@@ -91,6 +91,7 @@ class Report:
         folder = HERE / self.name if self._sets is None else WORK / f"trial-{self.name}"
         folder.mkdir(parents=True, exist_ok=True)
         versions = ", ".join(f"{name} {version}" for name, version in self._versions.items())
+        setting = hardware(), versions
         variable = "ROOTGUIDED_DATA=PATH " * self._needs_data
         notes = HERE / self.name / "notes.md"
         blocks = [
@@ -98,7 +99,7 @@ class Report:
             *([notes.read_text("utf-8").strip()] if notes.exists() else []),
             "## Reproduce",
             f"```text\n{variable}python -m reports.{self.name}\n```",
-            f"That command writes this page. Run on {hardware()}, with {versions}.",
+            f"That command writes this page. Run on {', with '.join(filter(None, setting))}.",
         ]
         for name, frame in self._frames.items():
             write_csv(frame, folder / name)

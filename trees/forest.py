@@ -67,13 +67,13 @@ def join(trees: Sequence[FlatTree]) -> Forest:
 
 
 def _join_records(parts: Sequence[np.ndarray], dtype: np.dtype) -> np.ndarray:
-    # np.concatenate would compare the fields of every part, and copy field by field.
-    return np.frombuffer(bytearray().join([part.tobytes() for part in parts]), dtype=dtype)
+    # As bytes, or numpy would compare the fields of every part, and copy field by field.
+    return np.concatenate([np.frombuffer(part, np.uint8) for part in parts]).view(dtype)
 
 
 def copy_records(records: np.ndarray) -> np.ndarray:
     """Return a copy of nodes or terms."""
-    return _join_records([records], records.dtype)
+    return np.frombuffer(bytearray(records.tobytes()), dtype=records.dtype)
 
 
 def members(forest: Forest) -> Iterator[FlatTree]:
