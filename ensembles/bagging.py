@@ -18,7 +18,7 @@ from ensembles.members import (
     takes_any_column,
 )
 from ensembles.numeric import NumericView
-from ensembles.risk import HeldOut, RiskMap, auroc, fit_risk_map, vote_cut
+from ensembles.risk import HeldOut, RiskMap, auroc, fit_risk_map, sharpened_risk_map, vote_cut
 from trees.base import ForestClassifier
 from trees.budgeted import BudgetedGARGDTClassifier
 from trees.engine.layout import Forest
@@ -31,6 +31,9 @@ from trees.training import Training, deal_folds
 from trees.validation import FLAG, Rule, between, check_parameters, draw_seed, whole
 
 MAX_LINEAGES = 10  # populations of default members, each of which holds out its share of the rows
+# Rows. The large trees of a large table vote noisily, which would leave risks a quarter too low. On
+# a small table the error is under a tenth, and the correction would be felt in the time.
+SHARPENED_FROM = 10_000
 BATCH_SIZE = 10  # independent members to a task; fixed, so that n_jobs changes no result
 _SHARE = between(0, 1, closed=False).or_none()
 _RULES = {
@@ -196,7 +199,8 @@ class _Bagging(ForestClassifier):
         order = training.in_class_order(rng.permutation(len(training.labels)))
         needs_numbers = self.sampler is not None or not takes_any_column(member)
         view = NumericView.of(training) if needs_numbers else None
-        n_panels = 1 if self.false_alarm_rate is None and self.recall is None else 2
+        halved = self.false_alarm_rate or self.recall or len(order) > SHARPENED_FROM
+        n_panels = 2 if halved else 1
         return Nursery(training, order, member, design, self.sampler, view, n_panels)
 
     def _tasks(self, nursery: Nursery, rng: np.random.Generator) -> list[Any]:
@@ -228,24 +232,29 @@ class _Bagging(ForestClassifier):
         held_out = held_out_votes(batches, training, slice(None))
         priors = training.class_weights / training.class_weights.sum()
         self.oob_score_ = auroc(held_out)
+        panels = held_out, held_out
+        if nursery.n_panels == 2:
+            panels = held_out, held_out_votes(batches, training, slice(1))
+        self.risk_map_: RiskMap | None = None
         if self.calibrate:
-            self.risk_map_: RiskMap | None = fit_risk_map(held_out, priors)
+            if len(training.labels) > SHARPENED_FROM:
+                self.risk_map_ = sharpened_risk_map(panels, priors, self.n_estimators)
+            else:
+                self.risk_map_ = fit_risk_map(held_out, priors)
             rebalanced = self._balanced or self.sampler is not None
             weights = training.class_factors / (priors if rebalanced else 1.0)
         else:  # the members' own weights have made the decision, but for the tilt
-            self.risk_map_ = None
             weights = design.draws(np.bincount(training.labels)) ** -design.tilt
         self.decision_weights_ = weights / weights.sum()
-        self.threshold_ = self._threshold(batches, training, held_out) if len(priors) == 2 else None
+        self.threshold_ = self._threshold(panels) if len(priors) == 2 else None
 
-    def _threshold(self, batches: list[Batch], training: Training, held_out: HeldOut) -> float:
+    def _threshold(self, panels: tuple[HeldOut, HeldOut]) -> float:
         positive = self._class_index(self.pos_label_)
         if self.cost_ratio is not None:
             return 1 / (1 + self.cost_ratio)
         share = self.false_alarm_rate if self.recall is None else 1 - self.recall
         if share is None:
             return float(self.decision_weights_[1 - positive])
-        panels = held_out, held_out_votes(batches, training, slice(1))
         cut = vote_cut(panels, positive, share, self.recall is not None, self.n_estimators)
         if self.risk_map_ is None:
             return cut

@@ -140,7 +140,10 @@ def held_out_votes(batches: list[Batch], training: Training, panels: slice) -> H
         n_voters[batch.rows] += batch.n_voters[panels].sum(axis=0)
     rows = slice(None) if n_voters.all() else np.flatnonzero(n_voters)
     votes, n_voters = votes[:, rows], n_voters[rows]
-    return HeldOut((votes / n_voters).T, training.labels[rows], training.weights[rows], n_voters)
+    labels, weights = training.labels[rows], training.weights[rows]
+    if len(labels) < n_rows:  # rare rows are in more bags, so fewer of them are left to judge
+        weights = weights * (training.class_weights[labels] / np.bincount(labels, weights)[labels])
+    return HeldOut((votes / n_voters).T, labels, weights, n_voters)
 
 
 def is_budgeted(member: Any) -> bool:

@@ -75,6 +75,30 @@ def fit_risk_map(held_out: HeldOut, priors: np.ndarray) -> RiskMap:
     return RiskMap(float(point[-1]), point[:-1] - point[:-1].max())
 
 
+def sharpened_risk_map(
+    panels: tuple[HeldOut, HeldOut], priors: np.ndarray, n_members: int
+) -> RiskMap:
+    """Return the map for the whole ensemble's votes, extrapolated as ``vote_cut`` explains.
+
+    Noisy votes flatten the slope, and their far tails carry risk that smoother votes do not.
+    """
+    reach = _reach([panel.n_voters for panel in panels], n_members)
+    full, half = (fit_risk_map(panel, priors) for panel in panels)
+    slope = float(np.clip(full.slope + reach * (full.slope - half.slope), MIN_SLOPE, MAX_SLOPE))
+    offsets = full.offsets + reach * (full.offsets - half.offsets)
+    samples = [_thinned(panel) for panel in panels]
+    for _ in range(5):  # until the extrapolated mean risks are the priors
+        one, other = (np.log(w @ RiskMap(slope, offsets)(v) / w.sum()) for v, _, w in samples)
+        offsets = offsets + np.log(priors) - (one + reach * (one - other))
+    return RiskMap(slope, offsets - offsets.max())
+
+
+def _reach(n_voters: list[np.ndarray], n_members: int) -> float:
+    """Return the step from all held-out voters to the ensemble, in steps from half of them."""
+    full, half = (float(np.mean(1 / n)) for n in n_voters)
+    return (full - 1 / n_members) / max(half - full, full / 2)
+
+
 def _thinned(held_out: HeldOut) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Keep every k-th row of a large class, in order of its own vote, at k times the weight."""
     votes, labels, weights, _ = held_out
@@ -126,13 +150,13 @@ def vote_cut(
     wide, by an amount that goes with 1 / voters. ``panels`` holds the votes of all those voters and
     of half of them; the cut is extrapolated from these two to the whole ensemble.
     """
-    sign, cuts, noises = -1 if missed else 1, [], []
+    sign, cuts, voters = -1 if missed else 1, [], []
     for votes, labels, weights, n_voters in panels:
         rows = (labels == positive) == missed
         if not rows.any():
             raise ValueError("No row could be held out to set the threshold on; more are needed.")
         cuts.append(sign * exceeded_by(sign * votes[rows, positive], weights[rows], share))
-        noises.append(np.mean(1 / n_voters[rows]))
-    reach = (noises[0] - 1 / n_members) / max(noises[1] - noises[0], noises[0] / 2)
+        voters.append(n_voters[rows])
+    reach = _reach(voters, n_members)
     cut = float(np.clip(cuts[0] + reach * (cuts[0] - cuts[1]), 0, 1))
     return cut + sign * 1e-9  # a vote equal to the cut is no false alarm, and no miss

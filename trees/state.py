@@ -84,6 +84,7 @@ def _check_nodes(tree: FlatTree, n_levels: np.ndarray) -> None:
     require(np.where(kind == CUT, levels == 0, (kind < SUBSET) | (levels > 0)), "a test misfits")
     wanted = np.select([kind == LEAF, kind == MULTIWAY], [0, levels], 2)
     require(n_children == wanted, "a node has the wrong number of children")
+    require((kind != LEAF) | (nodes["first_child"] == 0), "a leaf has a child")
     # The runs of children must tile the nodes after the root, each run after its parent.
     tests = np.flatnonzero(kind != LEAF)
     tests = tests[np.argsort(nodes["first_child"][tests])]

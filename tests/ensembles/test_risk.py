@@ -6,8 +6,10 @@ from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import brier_score_loss, recall_score, roc_auc_score
 
+from benchmarks.timing import rare_events
 from ensembles import BEATClassifier, UBEATClassifier
 from ensembles.risk import FLOOR, HeldOut, auroc, exceeded_by, fit_risk_map
+from trees import AlphaTreeClassifier
 
 
 def patients(n, seed):
@@ -98,3 +100,16 @@ def test_auroc_matches_scikit_learn(seed):
 def test_a_threshold_counts_the_new_row_too():
     assert exceeded_by(np.arange(99.0), np.ones(99), 0.05) == 94
     assert exceeded_by(np.arange(9.0), np.ones(9), 0.01) == 8
+
+
+@pytest.mark.parametrize("kind", [BEATClassifier, UBEATClassifier])
+def test_a_large_table_gets_real_risks_too(kind):
+    X, y, new, _ = rare_events(100_000, 0.02, n_new=30_000)
+    risks = kind(random_state=0).fit(X, y).predict_proba(new)[:, 1]
+    assert risks.mean() == pytest.approx(y.mean(), rel=0.15)
+
+
+def test_few_members_still_give_the_prevalence():
+    model = UBEATClassifier(AlphaTreeClassifier(), 2, random_state=0)
+    model.fit(np.ones((1000, 1)), np.arange(1000) < 200)
+    assert model.predict_proba([[1]])[0, 1] == pytest.approx(0.2, abs=0.01)

@@ -168,3 +168,11 @@ def test_any_change_to_the_json_is_read_or_refused(files, tmp_path, data):
     parent[key] = data.draw(st.sampled_from([None, -1, 0, 3, 1e300, "x", [], {}, {"array": 1}]))
     entries["model.json"] = json.dumps(document)
     assert opens_or_is_refused(write(tmp_path / "bad.zip", entries))
+
+
+def test_a_leaf_that_points_at_a_child_is_refused(tmp_path):
+    model = C45Classifier().fit(X, Y)
+    model.forest_.nodes["first_child"][-1] = 10**6
+    save(model, tmp_path / "bad.zip")
+    with pytest.raises(saving.ModelFileError, match="a leaf has a child"):
+        load(tmp_path / "bad.zip")
