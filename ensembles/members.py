@@ -143,7 +143,9 @@ def held_out_votes(batches: list[Batch], training: Training, panels: slice) -> H
     labels, weights = training.labels[rows], training.weights[rows]
     if len(labels) < n_rows:  # rare rows are in more bags, so fewer of them are left to judge
         weights = weights * (training.class_weights[labels] / np.bincount(labels, weights)[labels])
-    return HeldOut((votes / n_voters).T, labels, weights, n_voters)
+    votes /= n_voters
+    unit = weights.mean() if len(weights) else 1.0  # so that the weights count rows
+    return HeldOut(votes.T, labels, weights / unit, n_voters)
 
 
 def is_budgeted(member: Any) -> bool:

@@ -32,7 +32,7 @@ class RiskMap(NamedTuple):
 
 def fit_risk_map(held_out: HeldOut, priors: np.ndarray) -> RiskMap:
     """Fit by Newton's method. A weak prior, that the votes are right, covers for tiny classes."""
-    votes, labels, weights = _thinned(held_out)
+    votes, labels, weights, _ = _thinned(held_out)
     n_classes = len(priors)
     sizes = np.bincount(labels, weights, n_classes)
     means = (weights @ votes + 1.0 / n_classes) / (weights.sum() + 1.0)
@@ -83,12 +83,12 @@ def sharpened_risk_map(
     Noisy votes flatten the slope, and their far tails carry risk that smoother votes do not.
     """
     reach = _reach([panel.n_voters for panel in panels], n_members)
-    full, half = (fit_risk_map(panel, priors) for panel in panels)
+    samples = [_thinned(panel) for panel in panels]
+    full, half = (fit_risk_map(sample, priors) for sample in samples)
     slope = float(np.clip(full.slope + reach * (full.slope - half.slope), MIN_SLOPE, MAX_SLOPE))
     offsets = full.offsets + reach * (full.offsets - half.offsets)
-    samples = [_thinned(panel) for panel in panels]
     for _ in range(5):  # until the extrapolated mean risks are the priors
-        one, other = (np.log(w @ RiskMap(slope, offsets)(v) / w.sum()) for v, _, w in samples)
+        one, other = (np.log(w @ RiskMap(slope, offsets)(v) / w.sum()) for v, _, w, _ in samples)
         offsets = offsets + np.log(priors) - (one + reach * (one - other))
     return RiskMap(slope, offsets - offsets.max())
 
@@ -99,20 +99,19 @@ def _reach(n_voters: list[np.ndarray], n_members: int) -> float:
     return (full - 1 / n_members) / max(half - full, full / 2)
 
 
-def _thinned(held_out: HeldOut) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _thinned(held_out: HeldOut) -> HeldOut:
     """Keep every k-th row of a large class, in order of its own vote, at k times the weight."""
-    votes, labels, weights, _ = held_out
-    weights = weights / weights.mean() if len(weights) else weights
-    if len(labels) <= MAX_ROWS:
-        return votes, labels, weights
-    kept, scale = [], np.ones(votes.shape[1])
-    for c in np.unique(labels):
-        rows = np.flatnonzero(labels == c)
-        k = -(-len(rows) // MAX_ROWS)
-        kept.append(rows[np.argsort(votes[rows, c])[k // 2 :: k]])
+    votes, labels, weights, n_voters = held_out
+    sizes = np.bincount(labels, minlength=votes.shape[1])
+    if sizes.max() <= MAX_ROWS:
+        return held_out
+    kept, scale = [], np.ones(len(sizes))
+    for c in np.flatnonzero(sizes):
+        rows, k = np.flatnonzero(labels == c), -(-sizes[c] // MAX_ROWS)
+        kept.append(rows[np.argsort(votes[:, c][rows])[k // 2 :: k]])
         scale[c] = weights[rows].sum() / weights[kept[-1]].sum()
     rows = np.concatenate(kept)
-    return votes[rows], labels[rows], weights[rows] * scale[labels[rows]]
+    return HeldOut(votes[rows], labels[rows], weights[rows] * scale[labels[rows]], n_voters[rows])
 
 
 def auroc(held_out: HeldOut) -> float:
