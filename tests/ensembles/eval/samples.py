@@ -1,6 +1,7 @@
 """Small tables, and models that show what the evaluation does with them."""
 
 import os
+import signal
 import subprocess
 import sys
 import time
@@ -71,13 +72,19 @@ def fits(folder, name="fits"):
     return [int(pid) for pid in path.read_text().split()] if path.exists() else []
 
 
-def start(*arguments, cwd, **options):
+def start(*arguments, cwd, preexec_fn=lambda: None, **options):
     """Start ``python -m ...`` as a terminal would: in a process group of its own."""
+
+    def prepare():
+        signal.signal(signal.SIGINT, signal.SIG_DFL)  # tests run in the background ignore it
+        preexec_fn()
+
     return subprocess.Popen(
         [sys.executable, "-m", *map(str, arguments)],
         cwd=cwd,
         env={**os.environ, "PYTHONPATH": str(ROOT)},
         start_new_session=True,
+        preexec_fn=prepare,
         **{"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True, **options},
     )
 
