@@ -49,12 +49,9 @@ def field_of_view(picture: Image.Image) -> tuple[np.ndarray, np.ndarray]:
         raise ValueError("it is a narrow strip")
     picture.draft("RGB", (WIDTH, 1))  # JPEG decodes much faster at a fraction of its size
     picture = picture.convert("RGB")
-    rows, columns = np.nonzero(_lit(np.asarray(picture)))
-    box = (columns.min(), rows.min(), columns.max() + 1, rows.max() + 1)
-    height = min(round(WIDTH * (box[3] - box[1]) / (box[2] - box[0])), 2 * WIDTH)
-    colours = np.asarray(
-        picture.crop(box).resize((WIDTH, max(height, 1)), Image.Resampling.LANCZOS)
-    )
+    lit_part = picture.crop(Image.fromarray(_lit(np.asarray(picture))).getbbox())
+    height = min(round(WIDTH * lit_part.height / lit_part.width), 2 * WIDTH)
+    colours = np.asarray(lit_part.resize((WIDTH, max(height, 1)), Image.Resampling.LANCZOS))
     field = ndimage.minimum_filter(_lit(colours), size=21, mode="constant")
     if field.sum() < (WIDTH / 2) ** 2:
         raise ValueError("it shows no round field of view")
