@@ -20,6 +20,7 @@ import pandas as pd
 
 _ROOT = Path(__file__).parents[2]
 _OURS = ("trees", "ensembles")
+_NOT_MODELS = ("datasets", "eval", "shell")  # data and scoring have fingerprints of their own
 _LIBRARIES = ("rootguided", "numpy", "scipy", "pandas", "scikit-learn", "imbalanced-learn", "numba")
 # The code that stands between any model, a peer included, and its scores.
 _SCORING = (
@@ -163,8 +164,10 @@ def _providers(package: str) -> list[tuple[str, str]]:
 
 @cache
 def _our_models() -> str:
-    paths = [*(_ROOT / "trees").rglob("*.py"), *(_ROOT / "ensembles").glob("*.py")]
-    return digest([path.read_text("utf-8") for path in sorted(paths)])
+    paths = [path for package in _OURS for path in (_ROOT / package).rglob("*.py")]
+    others = [_ROOT / "ensembles" / name for name in _NOT_MODELS]
+    models = [path for path in paths if not any(map(path.is_relative_to, others))]
+    return digest([path.read_text("utf-8") for path in sorted(models)])
 
 
 @cache

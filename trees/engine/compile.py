@@ -52,7 +52,7 @@ def reduction(function: Function) -> Function:
 
 @cache
 def _engine_source() -> bytes:
-    return b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+    return b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
 
 
 @cache

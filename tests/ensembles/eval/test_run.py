@@ -170,6 +170,24 @@ def test_a_key_follows_our_code_for_our_models_only(monkeypatch):
     ]
 
 
+@pytest.mark.parametrize(
+    ("file", "followed"),
+    [
+        ("ensembles/new/deeper/part.py", True),
+        ("trees/new/deeper/part.py", True),
+        ("ensembles/shell/part.py", False),
+    ],
+)
+def test_a_key_follows_our_code_into_any_subpackage(file, followed, tmp_path, monkeypatch):
+    monkeypatch.setattr(keys, "_ROOT", tmp_path)
+    (tmp_path / file).parent.mkdir(parents=True)
+    found = set()
+    for size in (1, 2):
+        (tmp_path / file).write_text(f"SIZE = {size}\n")
+        found.add(keys._our_models.__wrapped__())
+    assert len(found) == 1 + followed
+
+
 def test_code_that_cannot_be_seen_is_never_reused():
     model = make_pipeline(FunctionTransformer(lambda X: X), GaussianNB())
     assert keys.model_key(model) != keys.model_key(model)

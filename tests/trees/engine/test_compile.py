@@ -1,6 +1,7 @@
 """The cache of compiled code, in real processes on a copy of the decorator's folder."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -50,6 +51,21 @@ def test_code_compiles_once_and_again_when_a_callee_changes(copy):
     callee = copy / "trees" / "engine" / "criteria.py"
     callee.write_text(callee.read_text("utf-8").replace("x * math.log(x)", "x"), "utf-8")
     assert run(copy, "program.py", **cache) == ("4.0", True)
+
+
+def test_a_callee_in_a_subpackage_is_followed_too(copy):
+    cache = {"NUMBA_CACHE_DIR": str(copy / "cache")}
+    callee = copy / "trees" / "engine" / "new" / "deeper" / "part.py"
+    callee.parent.mkdir(parents=True)
+    (copy / "program.py").write_text(
+        re.sub(r"\S+criteria", "trees.engine.new.deeper.part", PROGRAM)
+    )
+    for factor, expected in ((1, "4.0"), (3, "12.0")):
+        callee.write_text(
+            "from trees.engine.compile import routine\n"
+            f"@routine\ndef xlogx(x):\n    return {factor} * x\n"
+        )
+        assert run(copy, "program.py", **cache) == (expected, True)
 
 
 def test_it_runs_without_a_writable_cache(copy):
