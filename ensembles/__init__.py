@@ -4,16 +4,21 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from ensembles.bagging import BEATClassifier, UBEATClassifier
-    from ensembles.eat import EATClassifier
-    from ensembles.leat import LEATClassifier
+    from ensembles.alpha.eat import EATClassifier
+    from ensembles.alpha.leat import LEATClassifier
+    from ensembles.bagging.classifiers import BEATClassifier, UBEATClassifier
     from ensembles.saving import load, save
 
 __all__ = ["BEATClassifier", "EATClassifier", "LEATClassifier", "UBEATClassifier", "load", "save"]
 
-_MODULES = dict(
-    zip(__all__, ["bagging", "eat", "leat", "bagging", "saving", "saving"], strict=True)
-)
+_MODULES = {
+    "BEATClassifier": "bagging.classifiers",
+    "UBEATClassifier": "bagging.classifiers",
+    "EATClassifier": "alpha.eat",
+    "LEATClassifier": "alpha.leat",
+    "load": "saving",
+    "save": "saving",
+}
 
 
 def __getattr__(name: str) -> Any:

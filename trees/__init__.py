@@ -1,14 +1,14 @@
 """Single decision trees, as scikit-learn classifiers."""
 
-from trees.budgeted import BudgetedGARGDTClassifier
-from trees.classic import (
+from trees.estimators.budgeted import BudgetedGARGDTClassifier
+from trees.estimators.classic import (
     AlphaTreeClassifier,
     BFTClassifier,
     C45Classifier,
     CARTClassifier,
     REPTreeClassifier,
 )
-from trees.guided import GARGDTClassifier, RGDTClassifier
+from trees.estimators.guided import GARGDTClassifier, RGDTClassifier
 from trees.logic import LogicalTreeClassifier
 
 __all__ = [

@@ -10,10 +10,10 @@ from scipy.sparse.csgraph import connected_components
 
 from ensembles.datasets.copies import copy_groups, first_rows, row_numbers
 from ensembles.datasets.dataset import Dataset, listing, refuse_gaps
-from ensembles.datasets.identifiers import is_identifier, is_subject
 from ensembles.datasets.labels import choose_positive, clean_labels, spelling_key
 from ensembles.datasets.leaks import leak_notes
 from ensembles.datasets.suites import is_bundled
+from trees.data.identifiers import is_identifier, is_subject
 
 MAX_LEVELS = 1_000_000
 # Published figures on KEEL and ARFF files use plain folds. A stray copy is no reason to leave them.

@@ -24,7 +24,7 @@ _NOT_MODELS = ("datasets", "eval", "shell")  # data and scoring have fingerprint
 _LIBRARIES = ("rootguided", "numpy", "scipy", "pandas", "scikit-learn", "imbalanced-learn", "numba")
 # The code that stands between any model, a peer included, and its scores.
 _SCORING = (
-    "trees/schema.py",
+    "trees/data/schema.py",
     *(f"ensembles/eval/{n}.py" for n in ("metrics", "peers", "protocol", "tasks")),
 )
 

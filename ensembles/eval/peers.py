@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 
-from trees.schema import Schema
+from trees.data.schema import Schema
 
 # Rarer levels share the all-zero code, so a column of 10,000 levels cannot exhaust memory.
 MAX_LEVELS = 100

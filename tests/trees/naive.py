@@ -9,7 +9,7 @@ import pandas as pd
 from hypothesis import strategies as st
 from scipy.stats import entropy
 
-from trees.engine.layout import LEAF, MULTIWAY, SUBSET
+from trees.engine.records import LEAF, MULTIWAY, SUBSET
 
 EPS = 1e-6
 

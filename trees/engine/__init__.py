@@ -1,1 +1,1 @@
-"""Compiled kernels: criteria, cut search, growth, pruning and traversal."""
+"""Compiled kernels by job, and the code that allocates for them and calls them."""

@@ -6,9 +6,9 @@ several branches, each with a part of its weight.
 
 import numpy as np
 
-from trees.engine.chance import mix
 from trees.engine.compile import kernel, routine
-from trees.engine.layout import MISSING, MULTIWAY, SUBSET, Pile
+from trees.engine.records import MISSING, MULTIWAY, SUBSET, Pile
+from trees.engine.rng import mix
 
 # A soft threshold makes no piece of a row lighter than this, which bounds the cost of prediction.
 LIGHTEST_PIECE = 0.04

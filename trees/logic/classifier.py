@@ -7,22 +7,23 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
-from trees import state, validation
+from trees.data.schema import Schema, as_table
+from trees.data.training import Training
+from trees.estimators import parameters
+from trees.estimators.base import TabularClassifier
 from trees.logic import printing, prolog, pruning, storage
 from trees.logic.examples import ROW, Examples, table_examples
 from trees.logic.growth import Grower, Settings
 from trees.logic.literals import Aggregate, Attribute, Link, Literal
 from trees.logic.stores import Database
 from trees.logic.tree import Tree
-from trees.schema import Schema, as_table
-from trees.tabular import TabularClassifier
-from trees.training import Training, deal_folds
+from trees.model import storage as state
 
 N_PRUNING_FOLDS = 3
-_RULES = {
-    "alpha": validation.between(-10, 10),
-    "criterion": validation.one_of("gain", "gain_ratio").or_none(),
-    "max_candidates": validation.Rule(
+_CONSTRAINTS = {
+    "alpha": parameters.between(-10, 10),
+    "criterion": parameters.one_of("gain", "gain_ratio").or_none(),
+    "max_candidates": parameters.Constraint(
         lambda v: (
             (isinstance(v, str) and v == "sqrt")
             or (isinstance(v, Integral) and int(v) >= 1)
@@ -30,10 +31,10 @@ _RULES = {
         ),
         "'sqrt', an integer ≥ 1 or a share in (0, 1]",
     ).or_none(),
-    "max_depth": validation.whole(1).or_none(),
-    "min_leaf_weight": validation.between(0, np.inf, closed=False).or_none(),
-    "prune": validation.one_of(True, False, "auroc"),
-    "root_guided": validation.FLAG,
+    "max_depth": parameters.whole(1).or_none(),
+    "min_leaf_weight": parameters.between(0, np.inf, closed=False).or_none(),
+    "prune": parameters.one_of(True, False, "auroc"),
+    "root_guided": parameters.FLAG,
 }
 
 
@@ -90,13 +91,13 @@ class LogicalTreeClassifier(TabularClassifier):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Grow the tree. Where examples are held out for pruning, a group stays together."""
-        validation.check_parameters(self, _RULES)
+        parameters.check_parameters(self, _CONSTRAINTS)
         relational, by_auroc = isinstance(X, Examples), self.prune == "auroc"
         X = X if relational else as_table(X)
         training = Training.of(X, y, sample_weight, self.class_weight, groups if by_auroc else None)
         examples = training.given if relational else table_examples(training.schema, training.given)
         weights = training.weights * training.class_factors[training.labels]
-        rng = np.random.default_rng(validation.draw_seed(self.random_state))
+        rng = np.random.default_rng(parameters.draw_seed(self.random_state))
 
         def grow(rows: Any) -> Tree:
             labels, n_classes = training.labels[rows], len(training.classes)
@@ -104,7 +105,7 @@ class LogicalTreeClassifier(TabularClassifier):
 
         tree = grow(slice(None))
         if by_auroc:
-            folds, trials = deal_folds(training, slice(None), N_PRUNING_FOLDS, rng), []
+            folds, trials = training.folds(slice(None), N_PRUNING_FOLDS, rng), []
             for held in (folds == fold for fold in np.unique(folds)):
                 trial = grow(~held) if not held.all() else tree
                 leaves = trial.apply(examples.store, examples.codes[held])

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from trees.data.schema import Schema
 from trees.logic import prolog
 from trees.logic.families import Bias
 from trees.logic.frames import build_database
 from trees.logic.link_bias import MAX_DEPTH, LinkBias
 from trees.logic.stores import Database, FactBase, Table, columns_of
-from trees.schema import Schema
 
 ROW = "row"  # the name of a plain table
 

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
+from trees.data.schema import Schema
 from trees.logic.stores import Column, Database, ForeignKey, Index, Table, columns_of
-from trees.schema import Schema
 
 _IDENTIFIER = re.compile(r"(?i:(.*[ _.-])?id)|.*[a-z](ID|Id)")
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from trees.data.schema import Schema
 from trees.logic import prolog
 from trees.logic.bindings import aggregated_rows
 from trees.logic.examples import ROW, Examples
@@ -24,7 +25,6 @@ from trees.logic.paths import Path
 from trees.logic.prolog import name_of
 from trees.logic.stores import FactBase
 from trees.logic.tree import Tree
-from trees.schema import Schema
 
 MAX_INDENT = 40
 Steps = list[tuple[Conjunction, bool]]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from sklearn.metrics import roc_auc_score
 
-from trees.engine.criteria import alpha_gain, estimated_errors
+from trees.engine.splitting.criteria import alpha_gain, estimated_errors
 from trees.logic.tree import Tree
 
 CONFIDENCE = 0.25

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from trees.data.schema import KINDS
 from trees.logic.literals import (
     COMPARISONS,
     EXAMPLE,
@@ -22,8 +23,7 @@ from trees.logic.literals import (
     variables,
 )
 from trees.logic.tree import Tree
-from trees.schema import KINDS
-from trees.state import checked_array, require
+from trees.model.storage import checked_array, require
 
 _LITERALS = {kind.__name__: kind for kind in (Link, Attribute, Aggregate, Atom, Absent, Compare)}
 _TYPES: dict[str, Any] = {"str": str, "bool": bool, "float": float, "Var": Var}

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from trees.data.schema import Schema
 from trees.logic.literals import Constant
-from trees.schema import Schema
 
 Predicate = tuple[str, int]  # a name and an arity
 

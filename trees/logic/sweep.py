@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from trees.engine.compile import kernel, routine
-from trees.engine.criteria import TOLERANCE, alpha_gain, split_information
+from trees.engine.splitting.criteria import TOLERANCE, alpha_gain, split_information
 
 GAIN, SPREAD, ABOVE, LOW, HIGH, N_CUTS = range(6)
 TIE = 1e-12

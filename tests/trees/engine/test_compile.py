@@ -14,7 +14,7 @@ from trees import C45Classifier
 
 PROGRAM = """
 from trees.engine.compile import kernel
-from trees.engine.criteria import xlogx
+from trees.engine.splitting.criteria import xlogx
 
 @kernel
 def twice(x):
@@ -48,7 +48,7 @@ def test_code_compiles_once_and_again_when_a_callee_changes(copy):
     cache = {"NUMBA_CACHE_DIR": str(copy / "cache")}
     assert run(copy, "program.py", **cache) == ("2.773", True)
     assert run(copy, "program.py", **cache) == ("2.773", False)
-    callee = copy / "trees" / "engine" / "criteria.py"
+    callee = copy / "trees" / "engine" / "splitting" / "criteria.py"
     callee.write_text(callee.read_text("utf-8").replace("x * math.log(x)", "x"), "utf-8")
     assert run(copy, "program.py", **cache) == ("4.0", True)
 

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from tests.trees import naive
-from trees.engine import criteria
+from trees.engine.splitting import criteria
 
 COUNTS = arrays(float, st.tuples(st.integers(2, 4), st.integers(2, 4)), elements=st.floats(0.5, 99))
 

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from ensembles import BEATClassifier
 from tests.trees import naive
 from trees import AlphaTreeClassifier, BudgetedGARGDTClassifier, C45Classifier
-from trees.engine.scoring import FLOOD, STEPS, make_plan
-from trees.forest import _new_plan, members
+from trees.engine.predicting.scoring import FLOOD, STEPS, make_plan
+from trees.model.forest import _new_plan, members
 
 MODELS = [C45Classifier(), AlphaTreeClassifier(), BudgetedGARGDTClassifier(random_state=0)]
 

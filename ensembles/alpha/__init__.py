@@ -1,0 +1,1 @@
+"""EAT and LEAT: a few alpha trees on the same rows."""

@@ -1,0 +1,202 @@
+"""The one tree grower."""
+
+import numpy as np
+
+from trees.engine.compile import kernel, routine
+from trees.engine.records import (
+    CUT,
+    DONE,
+    FULL,
+    LEAF,
+    MULTIWAY,
+    N_LEVELS,
+    N_NODES,
+    PAUSED,
+    SUBSET,
+    Growth,
+    Pile,
+    Scan,
+    Table,
+    Tree,
+)
+from trees.engine.routing import has_room, learn_shares, push_children, route
+from trees.engine.splitting.criteria import TOLERANCE, total
+from trees.engine.splitting.exhaustive import best_split, count_values, list_subset
+from trees.engine.splitting.randomized import random_split
+
+# Cells read before the exhaustive search returns to Python, where Ctrl-C is heard.
+WORK_PER_CALL = 20_000_000
+
+
+@routine
+def add_leaves(tree: Tree, n: int) -> None:
+    """Append ``n`` leaves."""
+    for i in range(tree.size[N_NODES], tree.size[N_NODES] + n):
+        node = tree.nodes[i]
+        make_leaf(node)
+        node["share"] = 1.0
+    tree.size[N_NODES] += n
+
+
+@routine
+def make_leaf(node: np.void) -> None:
+    """Drop a node's test, and with it its subtree."""
+    node["kind"] = LEAF
+    node["column"] = node["first_child"] = node["n_children"] = 0
+    node["levels_start"] = node["levels_stop"] = 0
+    node["threshold"] = node["band"] = 0.0
+
+
+@kernel
+def grow(
+    table: Table,
+    growth: Growth,
+    attributes: tuple[np.ndarray, np.ndarray],
+    tree: Tree,
+    pile: Pile,
+    scan: Scan,
+    state: np.ndarray | None,
+    exhaustive: bool | None,
+) -> int:
+    """Grow ``tree`` depth first from the loaded rows, which are in class order.
+
+    ``attributes`` holds the columns that may be tested, and the one forced at the root, if any.
+    Tests that the tree already has are kept, so further rows can extend it. Give either a
+    random ``state`` or ``exhaustive``: numba does not compile the search whose argument is None.
+    """
+    columns, root = attributes
+    if tree.size[N_NODES] == 0:
+        add_leaves(tree, 1)
+    work = 0
+    while pile.n_tasks[0]:
+        task = pile.tasks[pile.n_tasks[0] - 1]
+        node, depth, key, span = (
+            task["node"],
+            task["depth"],
+            task["key"],
+            (task["start"], task["stop"]),
+        )
+        rows, weights = pile.rows[span[0] : span[1]], pile.weights[span[0] : span[1]]
+        test, totals = tree.nodes[node], tree.counts[node]
+        if work > WORK_PER_CALL:
+            return PAUSED
+        if not has_room(pile, table.values[test["column"]], span[0], span[1], test["n_children"]):
+            return FULL
+        _tally(table.labels, rows, weights, totals, scan.class_start)
+        if test["kind"] == LEAF and depth < growth.max_depth and _is_mixed(totals, growth):
+            forced = depth == 0 and len(root) > 0
+            offered = root if forced else columns
+            best = -1
+            if exhaustive is not None:
+                best = best_split(table, growth, offered, (rows, weights, key), forced, scan)
+                work += len(rows) * len(offered)
+            if state is not None:
+                best = random_split(table, growth, offered, (rows, weights, totals), scan, state)
+                if best < 0 and forced:  # the root's column is constant
+                    offered = columns
+                    best = random_split(
+                        table, growth, offered, (rows, weights, totals), scan, state
+                    )
+            if best >= 0:
+                column, split = offered[best], scan.splits[best]
+                n_children = table.n_levels[column] if split["kind"] == MULTIWAY else 2
+                if not (
+                    has_room(pile, table.values[column], span[0], span[1], n_children)
+                    and tree.size[N_NODES] + n_children <= len(tree.nodes)
+                    and tree.size[N_LEVELS] + table.n_levels[column] <= len(tree.levels)
+                ):
+                    return FULL
+                _adopt(split, column, n_children, test, tree)
+                if exhaustive is not None:
+                    _complete(table, node, tree, pile, span, scan)
+                if state is not None:
+                    _complete_random(split, test, tree)
+        pile.n_tasks[0] -= 1
+        if test["kind"] != LEAF:
+            x = table.values[test["column"]]
+            if growth.softness and test["kind"] == CUT:
+                test["band"] = growth.softness * _spread(x, rows, weights, test["threshold"])
+            route(tree.nodes, tree.levels, node, x, pile, span, False)
+            push_children(pile, test, depth + 1, key)
+    return DONE
+
+
+@routine
+def _tally(
+    labels: np.ndarray,
+    rows: np.ndarray,
+    weights: np.ndarray,
+    totals: np.ndarray,
+    class_start: np.ndarray,
+) -> None:
+    """Find where each class's rows begin, and their weight."""
+    position = 0
+    for c in range(len(totals)):
+        class_start[c] = position
+        weight = 0.0
+        while position < len(rows) and labels[rows[np.uint64(position)]] == c:
+            weight += weights[np.uint64(position)]
+            position += 1
+        totals[c] = weight
+    class_start[len(totals)] = position
+
+
+@routine
+def _is_mixed(totals: np.ndarray, growth: Growth) -> bool:
+    """Tell whether a node is impure, and heavy enough to split."""
+    weight, most = total(totals), 0.0
+    for c in range(len(totals)):
+        most = max(most, totals[c])
+    return weight - most > TOLERANCE and weight >= 2.0 * growth.min_leaf_weight - TOLERANCE
+
+
+@routine
+def _adopt(split: np.void, column: int, n_children: int, test: np.void, tree: Tree) -> None:
+    """Give a leaf a test and children."""
+    test["kind"], test["column"], test["n_children"] = split["kind"], column, n_children
+    test["threshold"] = 0.0 if split["kind"] == MULTIWAY else split["threshold"]
+    test["first_child"] = tree.size[N_NODES]
+    add_leaves(tree, n_children)
+
+
+@routine
+def _end_subset(test: np.void, tree: Tree, n_listed: int) -> None:
+    test["levels_start"], test["threshold"] = tree.size[N_LEVELS], 0.0
+    test["levels_stop"] = tree.size[N_LEVELS] = tree.size[N_LEVELS] + n_listed
+
+
+@routine
+def _complete(table: Table, node: int, tree: Tree, pile: Pile, span: tuple, scan: Scan) -> None:
+    """List a new test's levels, and share unknown values out as the known ones go."""
+    test = tree.nodes[node]
+    if test["kind"] == SUBSET:
+        rows, weights = pile.rows[span[0] : span[1]], pile.weights[span[0] : span[1]]
+        n = count_values(table, np.int64(test["column"]), rows, weights, scan)
+        levels = tree.levels[tree.size[N_LEVELS] :]
+        _end_subset(test, tree, list_subset(scan, n, test["threshold"], levels))
+    learn_shares(tree.nodes, tree.levels, node, table.values[test["column"]], pile, span)
+
+
+@routine
+def _complete_random(split: np.void, test: np.void, tree: Tree) -> None:
+    """List a new test's one level, and send unknown values where the search put them."""
+    if test["kind"] == SUBSET:
+        tree.levels[tree.size[N_LEVELS]] = split["threshold"]
+        _end_subset(test, tree, 1)
+    tree.nodes[test["first_child"]]["share"] = split["ratio"]
+    tree.nodes[test["first_child"] + 1]["share"] = 1.0 - split["ratio"]
+
+
+@routine
+def _spread(x: np.ndarray, rows: np.ndarray, weights: np.ndarray, threshold: float) -> float:
+    """Return the known values' mean distance from the threshold, on the side where it is less."""
+    left = right = left_distance = right_distance = 0.0
+    for i in range(len(rows)):
+        gap = x[rows[i]] - threshold
+        if not np.isnan(gap):
+            on_left = weights[i] * (gap <= 0.0)
+            left, left_distance = left + on_left, left_distance - on_left * gap
+            on_right = weights[i] - on_left
+            right, right_distance = right + on_right, right_distance + on_right * gap
+    spread = min(left_distance / left, right_distance / right)
+    return spread if spread < 1e300 else 0.0

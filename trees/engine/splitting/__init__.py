@@ -1,0 +1,1 @@
+"""Criteria, and the two searches for a node's split."""

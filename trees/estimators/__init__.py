@@ -1,0 +1,1 @@
+"""The single trees, and the base classes of every classifier."""

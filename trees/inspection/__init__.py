@@ -1,0 +1,1 @@
+"""Rules, drawings, importances and contributions."""

@@ -1,0 +1,67 @@
+"""A tree as a picture: the root on the left, and a line of its own for each leaf."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.figure import Figure
+
+from trees.data.schema import Schema
+from trees.engine.records import LEAF
+from trees.inspection.rules import Condition, outcome
+from trees.model.forest import FlatTree
+
+MAX_DRAWN_NODES = 600
+MAX_LABEL = 48
+
+
+def draw(tree: FlatTree, schema: Schema, classes: np.ndarray, max_depth: int) -> Figure:
+    """Draw the first ``max_depth`` levels of a tree."""
+    drawn = _walk(tree, schema, max_depth)
+    parents = {parent for _, parent, _, _ in drawn}
+    ends = [node for node, *_ in drawn if node not in parents]
+    height = {node: float(line) for line, node in enumerate(ends)}
+    for node, parent, _, _ in reversed(drawn):  # a parent stands level with its first child
+        height[parent] = height[node]
+    depth_drawn = max(depth for _, _, depth, _ in drawn)
+    widths = [
+        0.35 + 0.068 * max(len(words) for _, _, depth, words in drawn if depth == level)
+        for level in range(depth_drawn + 1)
+    ]
+    right = np.cumsum(widths)
+    room = right[-1] + 1.9 + 0.07 * max(len(str(label)) for label in classes)
+    figure = Figure(figsize=(room, 0.36 * (len(ends) + 1)))
+    axes = figure.add_axes((0, 0, 1, 1), xlim=(0, room), ylim=(len(ends), -1))
+    axes.set_axis_off()
+    style: dict[str, Any] = {"fontsize": 8, "parse_math": False}
+    for node, parent, depth, words in drawn:
+        x, y = right[depth], height[node]
+        if depth:
+            left = right[depth - 1]
+            axes.plot([left, left, x], [height[parent], y, y], color="0.55", lw=0.9)
+            axes.text(left + 0.08, y - 0.08, words, va="bottom", **style)
+        if node not in parents:
+            label, support = outcome(tree, node, classes)
+            more = "" if tree.nodes[node]["kind"] == LEAF else " …"
+            colour = colormaps["Pastel1"](int(np.argmax(tree.values[node])) % 9)
+            box = {"boxstyle": "round", "facecolor": colour, "edgecolor": "0.55"}
+            axes.text(x, y, f"{label}: {support}{more}", va="center", bbox=box, **style)
+    return figure
+
+
+def _walk(tree: FlatTree, schema: Schema, max_depth: int) -> list[tuple[int, int, int, str]]:
+    """List the nodes to draw in preorder, each with its parent, depth and branch condition."""
+    drawn, stack = [], [(0, -1, 0, "")]
+    while stack:
+        drawn.append(stack.pop())
+        if len(drawn) > MAX_DRAWN_NODES:
+            raise ValueError(f"Over {MAX_DRAWN_NODES} nodes cannot be drawn; lower max_depth.")
+        node, _, depth, _ = drawn[-1]
+        test = tree.nodes[node]
+        for branch in reversed(range(test["n_children"] if depth < max_depth else 0)):
+            child = int(test["first_child"]) + branch
+            if tree.weights[child] > 0:
+                words = Condition().after(tree, node, branch).words(test["column"], schema)
+                words = words if len(words) <= MAX_LABEL else words[: MAX_LABEL - 1] + "…"
+                stack.append((child, node, depth + 1, words))
+    return drawn

@@ -1,0 +1,97 @@
+"""Which columns matter: to a model, and to one row's score."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from trees.engine.records import LEAF, Forest
+from trees.model.forest import MAX_CONSTRUCTED, FlatTree, members
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+RAISES, LOWERS = "#D55E00", "#0072B2"
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """For each row, ``baseline`` plus its ``contributions`` is its ``score`` for ``label``.
+
+    The score is the trees' mean share of the class. A column's contribution is the change in that
+    share at the tests which read the column.
+    """
+
+    label: Any
+    baseline: float
+    contributions: pd.DataFrame
+    score: np.ndarray
+    data: pd.DataFrame = field(repr=False)
+
+    def top_reasons(self, k: int = 3) -> list[str]:
+        """Return, for each row, the ``k`` columns that raise its score most, with their values."""
+        contributions, cells = self.contributions.to_numpy(), self.data.to_numpy(dtype=object)
+        names = self.contributions.columns.tolist()
+        leading = np.argsort(-contributions, axis=1, kind="stable")[:, :k].tolist()
+        return [
+            "; ".join(f"{_fact(names[j], row[j])} ({part[j]:+.2g})" for j in top if part[j] > 0)
+            for row, part, top in zip(cells, contributions, leading, strict=True)
+        ]
+
+    def plot(self, row: int = 0, max_columns: int = 10) -> Figure:
+        """Draw the steps from the baseline to the score of the row at this position."""
+        from matplotlib.figure import Figure
+
+        parts = self.contributions.iloc[row].to_numpy()
+        order = np.argsort(-np.abs(parts), kind="stable")
+        shown, others = order[:max_columns], order[max_columns:]
+        names = [_fact(self.contributions.columns[j], self.data.iloc[row, j]) for j in shown]
+        steps = parts[shown].tolist()
+        if len(others):
+            names.append(f"{len(others)} other columns")
+            steps.append(parts[others].sum())
+        figure = Figure(figsize=(7.5, 1.4 + 0.32 * len(steps)), layout="constrained")
+        axes = figure.subplots()
+        starts = self.baseline + np.cumsum([0, *steps[:-1]])
+        colours = [RAISES if step > 0 else LOWERS for step in steps]
+        bars = axes.barh(range(len(steps)), steps, left=starts, color=colours)
+        axes.bar_label(bars, [f"{step:+.3f}" for step in steps], padding=3, fontsize=8)
+        axes.set_yticks(range(len(steps)), names, parse_math=False)
+        axes.axvline(self.baseline, color="0.5", ls=":", label=f"baseline {self.baseline:.3f}")
+        axes.axvline(self.score[row], color="0.2", lw=1, label=f"score {self.score[row]:.3f}")
+        axes.set_xlabel(f"score for {self.label}", parse_math=False)
+        axes.use_sticky_edges = False
+        axes.margins(x=0.15, y=0.02)
+        axes.invert_yaxis()
+        axes.spines[["top", "right"]].set_visible(False)
+        figure.legend(loc="outside upper right", ncols=2, frameon=False)
+        return figure
+
+
+def _fact(name: str, value: Any) -> str:
+    if pd.isna(value) is True:
+        return f"{name} is missing"
+    return f"{name} = {value:.10g}" if isinstance(value, float) else f"{name} = {value}"
+
+
+def importances(forest: Forest, n_columns: int) -> np.ndarray:
+    """Return each column's share of the trees' fall in Gini impurity."""
+    fall = sum(_falls(tree, n_columns) for tree in members(forest))
+    return np.asarray(fall / np.sum(fall) if np.any(fall) else fall)
+
+
+def _falls(tree: FlatTree, n_columns: int) -> np.ndarray:
+    tests = np.flatnonzero(tree.nodes["kind"] != LEAF)
+    tests = tests[np.argsort(tree.nodes["first_child"][tests])]
+    parents = np.repeat(tests, tree.nodes["n_children"][tests])  # of nodes 1, 2, ...
+    moves = tree.weights[1:] * ((tree.values[1:] - tree.values[parents]) ** 2).sum(axis=1)
+    fall = np.bincount(tree.nodes["column"][parents], moves, n_columns + MAX_CONSTRUCTED)
+    # A constructed attribute's part goes to its columns, by the size of their coefficients.
+    slots = tree.terms["attribute"]
+    sizes = np.abs(tree.terms["factor"]) + 1e-12
+    handed = fall[n_columns + slots] * sizes / np.bincount(slots, sizes)[slots]
+    own = fall[:n_columns] + np.bincount(tree.terms["column"], handed, n_columns)
+    return np.asarray(own / tree.weights[0])

@@ -1,0 +1,1 @@
+"""A fitted forest, its predictor and its stored form."""
