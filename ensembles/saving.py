@@ -13,6 +13,7 @@ import numpy as np
 from sklearn.base import BaseEstimator
 
 from ensembles.files import atomic_write
+from trees.estimators.base import Classifier
 
 FORMAT = "rootguided model"
 FORMAT_VERSION = 1
@@ -31,9 +32,25 @@ class ModelFileError(ValueError):
     """A file is not a whole model that this version can read."""
 
 
-def save(model: Any, path: str | os.PathLike[str]) -> None:
-    """Write a fitted model. A file at ``path`` is replaced only once the new one is whole."""
-    if not hasattr(model, "_fitted_state"):
+def save(model: Classifier, path: str | os.PathLike[str]) -> None:
+    """Write a fitted model. A file at ``path`` is replaced only once the new one is whole.
+
+    Parameters
+    ----------
+    model : classifier
+        Any fitted classifier of this package, unless its members are from another library.
+    path : str or path
+        The file to write, such as ``model.zip``.
+
+    Examples
+    --------
+    >>> import keel
+    >>> from ensembles import EATClassifier, load, save
+    >>> save(EATClassifier().fit(*keel.load("iris0")), "model.zip")
+    >>> load("model.zip")
+    EATClassifier()
+    """
+    if not isinstance(model, Classifier):
         raise ValueError(
             f"Only this package's estimators can be saved, not {type(model).__name__}."
         )
@@ -58,8 +75,24 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
                 np.save(entry, array, allow_pickle=False)
 
 
-def load(path: str | os.PathLike[str]) -> Any:
-    """Read a model that ``save`` wrote, in this release or an earlier one."""
+def load(path: str | os.PathLike[str]) -> Classifier:
+    """Read a model that ``save`` wrote, in this release or an earlier one.
+
+    Parameters
+    ----------
+    path : str or path
+        The file to read.
+
+    Returns
+    -------
+    model : classifier
+        It predicts what the saved model did.
+
+    Raises
+    ------
+    ModelFileError
+        If the file is damaged, is not a model, or has a newer format.
+    """
     with open(path, "rb") as file:
         try:
             with zipfile.ZipFile(file) as archive:

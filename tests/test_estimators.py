@@ -15,6 +15,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 import ensembles
 import trees
 from ensembles import BEATClassifier, UBEATClassifier
+from trees.estimators.guided import GeneticTree
 
 SEEDED = {"random_state": 0}
 ESTIMATORS = [
@@ -36,7 +37,7 @@ ESTIMATORS = [
 
 
 def excused(estimator):
-    if isinstance(estimator, BEATClassifier | UBEATClassifier | trees.GARGDTClassifier):
+    if isinstance(estimator, BEATClassifier | UBEATClassifier | GeneticTree):
         return {"check_sample_weight_equivalence_on_dense_data": "rows are sampled"}
     return {}
 

@@ -1,33 +1,90 @@
 """EAT: one alpha tree for each α, on the same rows."""
 
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from trees import AlphaTreeClassifier
 from trees.data.schema import as_table
 from trees.data.training import Training
-from trees.estimators.forest_base import ForestClassifier
-from trees.estimators.parameters import Constraint, check_parameters
+from trees.engine.records import FlatTree
+from trees.estimators.base import AveragingClassifier, ForestClassifier
+from trees.estimators.parameters import check_parameters
 from trees.estimators.single import CONSTRAINTS
-from trees.model.forest import FlatTree, join, members
-
-ALPHAS = Constraint(
-    lambda alphas: (
-        np.ndim(alphas) == 1 and len(alphas) > 0 and all(map(CONSTRAINTS["alpha"].allows, alphas))
-    ),
-    f"a list, each {CONSTRAINTS['alpha'].words}",
-)
+from trees.model.forest import join, trees_of
+from trees.typing import ClassWeight, TableLike
 
 
-class EATClassifier(ForestClassifier):
+class AlphaForest(ForestClassifier):
+    """One alpha tree for each α. The class attributes stand for parameters that LEAT lacks."""
+
+    alphas: Sequence[float]
+    min_leaf_weight: float
+    max_depth: int | None
+    prune: bool = False
+    class_weight: ClassWeight = None
+
+    def fit(self, X: TableLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Grow the trees."""
+        check_parameters(self, CONSTRAINTS)
+        training = Training.of(as_table(X), y, sample_weight, self.class_weight)
+        trees = self._grow_trees(training)
+        self._remember(training)
+        self._set_forest(join(trees))
+        return self
+
+    @property
+    def estimators_(self) -> list[AlphaTreeClassifier]:
+        """The fitted trees."""
+        pairs = zip(self._members(), trees_of(self.forest_), strict=False)
+        return [member._as_member_of(self, join([tree])) for member, tree in pairs]
+
+    def _grow_trees(self, training: Training) -> list[FlatTree]:
+        rows, weights = np.arange(len(training.labels)), training.growing_weights
+        return [member.grow_tree(training, rows, weights, 0) for member in self._members()]
+
+    def _members(self) -> list[AlphaTreeClassifier]:
+        settings = {name: getattr(self, name) for name in ("prune", "min_leaf_weight", "max_depth")}
+        return [AlphaTreeClassifier(alpha, **settings) for alpha in self.alphas]
+
+
+class EATClassifier(AlphaForest, AveragingClassifier):
     """The ensemble of alpha trees: their class shares, averaged.
 
     Parameters
     ----------
-    alphas : a tree is grown for each.
-    prune, min_leaf_weight, max_depth, class_weight : as for ``AlphaTreeClassifier``.
+    alphas : sequence of float, default=(0, 1, 2)
+        A tree is grown for each α.
+    prune : bool, default=False
+        Whether to prune by C4.5's pessimistic error estimate, with subtree raising.
+    min_leaf_weight : float, default=2
+        The least weight of rows in two of a split's branches.
+    max_depth : int or None, default=None
+        The most tests on a path.
+    class_weight : dict, "balanced" or None, default=None
+        A factor on the weight of each class's rows.
+
+    Attributes
+    ----------
+    estimators_ : list of AlphaTreeClassifier
+        The fitted trees.
+    classes_ : ndarray of shape (n_classes,)
+        The labels, sorted.
+    pos_label_ : class label
+        The rarest class, which ``explain`` and the shell report on.
+    feature_importances_ : ndarray of shape (n_columns,)
+        Each column's share of the fall in Gini impurity on the training rows.
+
+    Examples
+    --------
+    >>> import keel
+    >>> from ensembles import EATClassifier
+    >>> X, y = keel.load("iris0")
+    >>> model = EATClassifier().fit(X, y)
+    >>> [tree.alpha for tree in model.estimators_]
+    [0, 1, 2]
     """
 
     def __init__(
@@ -37,33 +94,10 @@ class EATClassifier(ForestClassifier):
         prune: bool = False,
         min_leaf_weight: float = 2,
         max_depth: int | None = None,
-        class_weight: Any = None,
+        class_weight: ClassWeight = None,
     ) -> None:
         self.alphas = alphas
         self.prune = prune
         self.min_leaf_weight = min_leaf_weight
         self.max_depth = max_depth
         self.class_weight = class_weight
-
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Grow the trees."""
-        check_parameters(self, {"alphas": ALPHAS, **CONSTRAINTS})
-        training = Training.of(as_table(X), y, sample_weight, vars(self).get("class_weight"))
-        self.forest_, self.schema_ = join(self._trees(training)), training.schema
-        self._note_classes(training)
-        return self
-
-    def _trees(self, training: Training) -> list[FlatTree]:
-        weights = training.weights * training.class_factors[training.labels]
-        return [m.plant(training, np.arange(len(weights)), weights, 0) for m in self._members()]
-
-    def _members(self) -> list[AlphaTreeClassifier]:
-        names = {"prune", "min_leaf_weight", "max_depth"} & vars(self).keys()
-        settings = {name: vars(self)[name] for name in names}
-        return [AlphaTreeClassifier(alpha, **settings) for alpha in self.alphas]
-
-    @property
-    def estimators_(self) -> list[AlphaTreeClassifier]:
-        """The fitted trees."""
-        trees = zip(self._members(), members(self._flat_trees()), strict=False)
-        return [member._adopt(join([tree]), self) for member, tree in trees]

@@ -7,14 +7,17 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
-from ensembles.alpha.eat import EATClassifier
+from ensembles.alpha.eat import AlphaForest
 from trees.data.training import Training
-from trees.engine.growing.grower import cut_below
-from trees.engine.records import LEAF
+from trees.engine.grower import cut_below
+from trees.engine.records import LEAF, FlatTree
 from trees.estimators.parameters import between, check_parameters
 from trees.inspection.rules import leaf_conditions
-from trees.model.forest import FlatTree, join, members, vote
+from trees.model.forest import join, trees_of
+from trees.model.predictor import Predictor
+from trees.typing import TableLike
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -22,7 +25,7 @@ if TYPE_CHECKING:
 Z = 1.96
 
 
-class LEATClassifier(EATClassifier):
+class LEATClassifier(AlphaForest):
     """The lift-boosting ensemble of alpha trees.
 
     Each class but the commonest has a target share: ``lift`` times its prior, and at most halfway
@@ -32,8 +35,36 @@ class LEATClassifier(EATClassifier):
 
     Parameters
     ----------
-    alphas, min_leaf_weight, max_depth : as for ``EATClassifier``.
-    lift : the lift that a rule must exceed.
+    alphas : sequence of float, default=(0, 0.5, 1, 2)
+        A tree is grown for each α.
+    lift : float, default=2.0
+        The lift that a rule must exceed.
+    min_leaf_weight : float, default=5
+        The least weight of rows in two of a split's branches.
+    max_depth : int or None, default=None
+        The most tests on a path.
+
+    Attributes
+    ----------
+    rules_ : DataFrame
+        The distinct rules, strongest first, with their figures on the training rows.
+    estimators_ : list of AlphaTreeClassifier
+        The fitted trees.
+    classes_ : ndarray of shape (n_classes,)
+        The labels, sorted.
+    pos_label_ : class label
+        The rarest class, which ``plot_lift`` and the shell report on.
+    feature_importances_ : ndarray of shape (n_columns,)
+        Each column's share of the fall in Gini impurity on the training rows.
+
+    Examples
+    --------
+    >>> import keel
+    >>> from ensembles import LEATClassifier
+    >>> X, y = keel.load("iris0")
+    >>> model = LEATClassifier().fit(X, y)
+    >>> model.rules_["rule"].tolist()
+    ['PetalLength <= 2.45']
     """
 
     def __init__(
@@ -49,10 +80,10 @@ class LEATClassifier(EATClassifier):
         self.min_leaf_weight = min_leaf_weight
         self.max_depth = max_depth
 
-    def _trees(self, training: Training) -> list[FlatTree]:
+    def _grow_trees(self, training: Training) -> list[FlatTree]:
         check_parameters(self, {"lift": between(1, np.inf)})
         trees = []
-        for tree in super()._trees(training):
+        for tree in super()._grow_trees(training):
             shares, sizes = tree.values, np.maximum(tree.weights, 1e-9)[:, None]
             least = shares - Z * np.sqrt(np.abs(shares * (1 - shares)) / sizes)
             trees.append(cut_below(tree, (least > self._targets(shares[0])).any(axis=1)))
@@ -66,10 +97,10 @@ class LEATClassifier(EATClassifier):
     @property
     def rules_(self) -> pd.DataFrame:
         """The distinct rules, strongest first, with their figures on the training rows."""
-        forest = self._flat_trees()
+        forest = self.forest_
         found: dict[Any, tuple[Any, ...]] = {}
         priors = forest.values[0]
-        for tree in members(forest):
+        for tree in trees_of(forest):
             for leaf, conditions in leaf_conditions(tree, self.schema_):
                 shares, weight = tree.values[leaf], tree.weights[leaf]
                 for c in np.flatnonzero(shares > self._targets(priors)):
@@ -80,9 +111,9 @@ class LEATClassifier(EATClassifier):
         table = pd.DataFrame(list(found.values()), columns=columns)
         return table.sort_values(["lift", "support"], ascending=False, ignore_index=True)
 
-    def predict_proba(self, X: Any) -> np.ndarray:
+    def predict_proba(self, X: TableLike) -> np.ndarray:
         """Return the class shares of each row's strongest rule."""
-        matrix, forest = self._matrix(X), self.forest_
+        forest, matrix = self.forest_, self._predictor.encode(X)
         priors = forest.values[0]
         is_rule = (forest.values > self._targets(priors)).any(axis=1) & (forest.weights > 0)
         others = (forest.nodes["kind"] == LEAF) & ~is_rule
@@ -90,13 +121,12 @@ class LEATClassifier(EATClassifier):
         forest = forest._replace(
             values=np.where(is_rule[:, None], forest.values, rest / rest.sum())
         )
-        rows, commonest = np.arange(matrix.shape[0]), np.argmax(self._targets(priors))
-        votes = np.array(
-            [vote(join([t]), matrix, rows, self.schema_.max_levels) for t in members(forest)]
-        )
+        rows, commonest = np.arange(matrix.n_rows), np.argmax(self._targets(priors))
+        predictors = (Predictor(join([tree]), self.schema_) for tree in trees_of(forest))
+        votes = np.array([predictor.summed_votes(matrix, rows) for predictor in predictors])
         return np.asarray(votes[votes[:, commonest].argmin(axis=0), :, rows])
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: TableLike) -> np.ndarray:
         """Return the class of each row's strongest rule, or the commonest class."""
         shares = self.predict_proba(X)
         targets = self._targets(self.forest_.values[0])
@@ -104,15 +134,11 @@ class LEATClassifier(EATClassifier):
         chosen = np.where(fired.any(axis=1), np.argmax(shares * fired, axis=1), np.argmax(targets))
         return np.asarray(self.classes_[chosen])
 
-    def explain(self, X: Any, label: Any = None) -> Any:
-        """Not offered: a rule set is no sum of parts."""
-        raise TypeError("LEAT's explanation of a row is the rule that covers it; see rules_.")
-
-    def plot_lift(self, X: Any, y: Any) -> Figure:
+    def plot_lift(self, X: TableLike, y: ArrayLike) -> Figure:
         """Draw lift against coverage as rules are added, strongest first. Pass held-out rows."""
         from matplotlib.figure import Figure
 
-        shares = self.predict_proba(X)[:, self._class_index(self.pos_label_)]
+        shares = self.predict_proba(X)[:, self._class_index()]
         positive = pd.Series(np.asarray(y) == self.pos_label_)
         if not positive.any():
             raise ValueError(f"y has no row of the class {self.pos_label_!r}.")

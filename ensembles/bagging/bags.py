@@ -4,17 +4,15 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from sklearn.base import BaseEstimator
 
-from trees.data.training import Training
-from trees.engine.compile import kernel
-from trees.engine.rng import below, fraction, mix, new_state, next_key
-from trees.estimators.budgeted import Bag
-
-MAX_DRAWS = 24_000  # for a budgeted member
-GROUP_SHARE = 0.632  # of the groups are open to a bag: a bootstrap's share
+from trees.data.training import Bag, Training
+from trees.engine.rng import new_state
+from trees.engine.sampling import Pool, draw_bag
+from trees.sizes import MAJORITY_RATIO, MAX_DRAWS
 
 
-class Design(NamedTuple):
+class BagDesign(NamedTuple):
     """What a bag holds of each class."""
 
     balanced: bool  # whether the classes are weighted to parity, or as in the training rows
@@ -24,12 +22,15 @@ class Design(NamedTuple):
     spare_ratio: float  # the most spare rows for each draw
 
     @classmethod
-    def of(cls, balanced: bool, resampled: bool, budgeted: bool) -> "Design":
-        """Return the classic bags or, for budgeted members, richer but capped ones."""
-        tilt, ratio = (1 / 3, 20.0) if budgeted else (0.0, 1.0)
-        if resampled or not balanced:
-            tilt, ratio = 0.0, np.inf
-        return cls(balanced, tilt, ratio, *((MAX_DRAWS, 0.5) if budgeted else (np.inf, 0.0)))
+    def classic(cls, balanced: bool, resampled: bool) -> "BagDesign":
+        """Return a bootstrap or, if ``balanced`` without a sampler, the rarest class's size."""
+        return cls(balanced, 0.0, 1.0 if balanced and not resampled else np.inf, np.inf, 0.0)
+
+    @classmethod
+    def budgeted(cls, balanced: bool, resampled: bool) -> "BagDesign":
+        """Return richer but capped bags, with spare rows."""
+        tilt, ratio = (1 / 3, MAJORITY_RATIO) if balanced and not resampled else (0.0, np.inf)
+        return cls(balanced, tilt, ratio, MAX_DRAWS, 0.5)
 
     def draws(self, sizes: np.ndarray) -> np.ndarray:
         """Return the number of draws from classes of these sizes."""
@@ -50,20 +51,39 @@ class Design(NamedTuple):
         )
 
 
-def draw_bags(
-    training: Training, pool: np.ndarray, design: Design, alphas: Sequence[float], seed: int
-) -> Iterator[Bag]:
-    """Yield a bag of ``pool``'s rows for each α. ``pool`` is shuffled, then put in class order."""
-    starts = np.searchsorted(training.labels[pool], np.arange(len(training.classes) + 1))
-    n_draws = design.draws(np.diff(starts))
-    quotas = np.stack([n_draws, np.ceil(design.spare_ratio * n_draws)]).astype(np.int64)
-    masses = design.masses(training, n_draws)
-    groups = np.empty(0, dtype=np.int64) if training.groups is None else training.groups[pool]
-    state, tally = new_state(seed), np.zeros(len(pool), dtype=np.int32)
-    for alpha in alphas:
-        rows, draws = np.empty((2, quotas.sum()), dtype=np.int64)
-        n = _draw((pool, starts, groups), quotas, tally, (rows, draws), state)
-        yield Bag(training, rows[:n], draws[:n], masses, alpha)
+class Bags(NamedTuple):
+    """The source of one fit's bags. ``order`` lists the rows by class, and at random within one."""
+
+    training: Training
+    order: np.ndarray
+    design: BagDesign
+    sampler: BaseEstimator | None
+
+    def draw(self, alphas: Sequence[float], seed: int, rows: np.ndarray) -> Iterator[Bag]:
+        """Yield a bag for each α from ``rows``, which are ``order`` or a part of it."""
+        training, design = self.training, self.design
+        starts = np.searchsorted(training.labels[rows], np.arange(len(training.classes) + 1))
+        n_draws = design.draws(np.diff(starts))
+        n_spare = np.ceil(design.spare_ratio * n_draws).astype(np.int64)
+        masses, state = design.masses(training, n_draws), new_state(seed)
+        groups = np.empty(0, dtype=np.int64) if training.groups is None else training.groups[rows]
+        pool = Pool(rows, starts, groups, np.zeros(len(rows), dtype=np.int32))
+        for alpha in alphas:
+            drawn, draws = np.empty((2, n_draws.sum() + n_spare.sum()), dtype=np.int64)
+            n = draw_bag(pool, n_draws, n_spare, drawn, draws, state)
+            yield Bag(training, drawn[:n], draws[:n], masses, alpha)
+
+    def resampled(self, bag: Bag, seed: int) -> Bag:
+        """Return a bag as the sampler, if there is one, leaves it."""
+        if self.sampler is None:
+            return bag
+        from ensembles.bagging.resampling import resample  # imbalanced-learn is slow to import
+
+        new = resample(bag, self.sampler, seed)
+        if new is bag or not self.design.balanced:
+            return new
+        sizes = np.bincount(new.training.labels[new.rows], new.draws, len(bag.masses))
+        return new._replace(masses=self.design.masses(self.training, sizes))
 
 
 def drawn_rows(bag: Bag) -> tuple[np.ndarray, np.ndarray]:
@@ -81,41 +101,3 @@ def untouched_rows(bag: Bag) -> np.ndarray:
     untouched = np.ones(len(units), dtype=bool)
     untouched[units[bag.rows]] = False
     return np.flatnonzero(untouched[units])
-
-
-@kernel
-def _draw(
-    source: tuple, quotas: np.ndarray, tally: np.ndarray, bag: tuple, state: np.ndarray
-) -> int:
-    """Draw with replacement, then add spare rows; return the bag's size.
-
-    Draws come from the open groups and spare rows from the others. The cost goes with the quotas,
-    not with the pool. ``tally`` is all zero between calls.
-    """
-    (pool, starts, groups), (rows, draws) = source, bag
-    key, n = next_key(state), 0
-    for c in range(len(starts) - 1):
-        start, size, first = starts[c], starts[c + 1] - starts[c], n
-        for _ in range(quotas[0, c]):
-            at = start
-            for _ in range(50):  # if all of a class's groups are closed, the last try stands
-                at = start + below(state, size)
-                if len(groups) == 0 or fraction(mix(key, groups[at])) < GROUP_SHARE:
-                    break
-            rows[n] = at
-            n += tally[at] == 0
-            tally[at] += 1
-        at, full = start + below(state, size), n + quotas[1, c]
-        for _ in range(size):
-            if n == full:
-                break
-            if not tally[at] and (
-                len(groups) == 0 or fraction(mix(key, groups[at])) >= GROUP_SHARE
-            ):
-                rows[n] = at
-                n += 1
-            at = at + 1 if at + 1 < start + size else start
-        for i in range(first, n):
-            at = rows[i]
-            rows[i], draws[i], tally[at] = pool[at], tally[at], 0
-    return n

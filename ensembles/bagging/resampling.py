@@ -2,38 +2,32 @@
 
 from dataclasses import replace
 from numbers import Integral
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from imblearn.over_sampling import SMOTEN, SMOTENC, RandomOverSampler
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 
-from ensembles.bagging.bags import Design
-from trees.data.numeric import NumericEncoder
-from trees.data.training import Training
-from trees.estimators.budgeted import Bag
+from trees.data.training import Bag, Training
 
 
-def resample(bag: Bag, sampler: Any, view: NumericEncoder, design: Design, seed: int) -> Bag:
+def resample(bag: Bag, sampler: BaseEstimator, seed: int) -> Bag:
     """Return the bag with its drawn rows resampled. Its spare rows stay as they are."""
-    source = bag.training
+    source, encoder = bag.training, bag.training.numeric_encoder
     rows, spare = np.repeat(bag.rows, bag.draws), bag.rows[bag.draws == 0]
     sizes = np.bincount(source.labels[rows], minlength=len(source.classes))
     if np.count_nonzero(sizes) < 2:
         return bag
-    sampler = _fitting(sampler, int(sizes[sizes > 0].min()), seed)
+    sampler = _adapted(sampler, int(sizes[sizes > 0].min()), seed)
     by_level = isinstance(sampler, SMOTEN | SMOTENC)  # these two want to see the levels
-    given = _with_levels(source, rows, view) if by_level else view.expand(source.values[rows])
+    given = _with_levels(source, rows) if by_level else encoder.expand(source.values[rows])
     made, made_labels = sampler.fit_resample(given, source.classes[source.labels[rows]])
     if hasattr(sampler, "sample_indices_") and getattr(sampler, "shrinkage", None) is None:
         rows, draws = np.unique(rows[sampler.sample_indices_], return_counts=True)
         training, rows = source, np.append(rows, spare)
     else:
-        values = made.to_numpy(np.float64) if by_level else view.contract(made)
-        values[:, source.schema.n_levels > 0] = _unknown_to_nan(
-            values[:, source.schema.n_levels > 0]
-        )
+        values = np.array(made, np.float64) if by_level else encoder.contract(made)
+        values[(values < 0) & (source.schema.n_levels > 0)] = np.nan
         training = _with_new_rows(
             source, values, np.searchsorted(source.classes, made_labels), spare
         )
@@ -45,11 +39,10 @@ def resample(bag: Bag, sampler: Any, view: NumericEncoder, design: Design, seed:
     order = np.random.default_rng(seed).permutation(len(rows))
     order = order[np.argsort(training.labels[rows[order]], kind="stable")]
     sizes = np.bincount(training.labels[rows], draws, len(source.classes))
-    masses = design.masses(source, sizes) if design.balanced else sizes * source.class_factors
-    return Bag(training, rows[order], draws[order], masses, bag.alpha)
+    return Bag(training, rows[order], draws[order], sizes * source.class_factors, bag.alpha)
 
 
-def _fitting(sampler: Any, n_rarest: int, seed: int) -> Any:
+def _adapted(sampler: BaseEstimator, n_rarest: int, seed: int) -> BaseEstimator:
     """Return a seeded copy that asks for no more neighbours than the rarest class has."""
     parameters = sampler.get_params()
     changes = {name: seed % 2**32 for name in parameters if name.endswith("random_state")}
@@ -61,22 +54,20 @@ def _fitting(sampler: Any, n_rarest: int, seed: int) -> Any:
     return clone(sampler).set_params(**changes)
 
 
-def _with_levels(source: Training, rows: np.ndarray, view: NumericEncoder) -> pd.DataFrame:
+def _with_levels(source: Training, rows: np.ndarray) -> pd.DataFrame:
     is_text = source.schema.n_levels > 0
     values = source.values[rows]
-    values = np.where(np.isnan(values), np.where(is_text, -1, view.medians), values)
+    values = np.where(
+        np.isnan(values), np.where(is_text, -1, source.numeric_encoder.medians), values
+    )
     frame = pd.DataFrame(values, columns=source.schema.names)
     return frame.astype(dict.fromkeys(frame.columns[is_text], "category"))
-
-
-def _unknown_to_nan(codes: np.ndarray) -> np.ndarray:
-    return np.where(codes < 0, np.nan, codes)
 
 
 def _with_new_rows(
     source: Training, values: np.ndarray, labels: np.ndarray, spare: np.ndarray
 ) -> Training:
-    """Return a training set of made-up rows, followed by the spare ones."""
+    """Return a training set of synthetic rows, followed by the spare ones."""
     typical = source.class_weights / np.bincount(source.labels)
     training = replace(
         source,

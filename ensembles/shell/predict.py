@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ensembles import LEATClassifier, load
+from ensembles import load
 from ensembles.datasets.loading import RELATIONAL, read_relational
 from ensembles.datasets.output import dump_csv, write_csv
 from ensembles.datasets.tables import SUFFIXES, naming, open_table
@@ -102,7 +102,7 @@ def _scores(model: Any, X: Any) -> pd.DataFrame:
 
 
 def _reasons(model: Any, X: Any, alerts: np.ndarray, k: int) -> np.ndarray:
-    if not hasattr(model, "forest_") or isinstance(model, LEATClassifier):
+    if not hasattr(model, "explain"):
         raise ValueError("--reasons needs a score that is a sum over columns, as ubeat's is.")
     reasons, rows = np.full(len(alerts), "", dtype=object), np.flatnonzero(alerts)
     for start in range(0, len(rows), _ROWS_EXPLAINED_AT_ONCE):

@@ -19,12 +19,17 @@ from sklearn.linear_model import LogisticRegression
 import keel
 from ensembles import BEATClassifier, UBEATClassifier, load, save, saving
 from tests.test_estimators import ESTIMATORS
-from trees import C45Classifier, CARTClassifier
+from trees import BudgetedGARGDTClassifier, C45Classifier, CARTClassifier
 
 SAVED = Path(__file__).parent / "saved"
 FUZZ = settings(max_examples=int(os.environ.get("FUZZ_EXAMPLES", 300)))
 X, Y = keel.load("abalone9-18")
 X = X.mask(np.arange(X.size).reshape(X.shape) % 23 == 0)
+FITTED = {  # by the fixture ``files``
+    "0-ubeat": UBEATClassifier(n_estimators=2, random_state=0),
+    "1-c45": C45Classifier(),
+    "2-cart": CARTClassifier(),
+}
 
 
 def entries_of(path):
@@ -42,9 +47,8 @@ def write(path, entries):
 @pytest.fixture(scope="module")
 def files(tmp_path_factory):
     folder = tmp_path_factory.mktemp("models")
-    models = UBEATClassifier(n_estimators=2, random_state=0), C45Classifier(), CARTClassifier()
-    for i, model in enumerate(models):
-        save(model.fit(X, Y), folder / f"{i}.zip")
+    for name, model in FITTED.items():
+        save(model.fit(X, Y), folder / f"{name}.zip")
     return sorted(folder.iterdir())
 
 
@@ -136,10 +140,18 @@ def opens_or_is_refused(path):
 def test_a_cut_or_scratched_file_is_refused_or_unharmed(files, tmp_path, data):
     original = data.draw(st.sampled_from(files))
     content = bytearray(original.read_bytes())
-    at = data.draw(st.integers(0, len(content) - 1))
+    # Bytes 10 to 13 are the first entry's date, which nothing reads: such a file must open.
+    at = data.draw(st.integers(10, 13) | st.integers(0, len(content) - 1))
     content[at : data.draw(st.sampled_from([at + 1, None]))] = data.draw(st.binary(max_size=1))
     (path := tmp_path / "bad.zip").write_bytes(content)
-    assert opens_or_is_refused(path)
+    try:
+        model = load(path)
+    except saving.ModelFileError as error:
+        assert str(path) in str(error)  # noqa: PT017
+    else:
+        np.testing.assert_array_equal(
+            model.predict_proba(X), FITTED[original.stem].predict_proba(X)
+        )
 
 
 @FUZZ
@@ -175,4 +187,24 @@ def test_a_leaf_that_points_at_a_child_is_refused(tmp_path):
     model.forest_.nodes["first_child"][-1] = 10**6
     save(model, tmp_path / "bad.zip")
     with pytest.raises(saving.ModelFileError, match="a leaf has a child"):
+        load(tmp_path / "bad.zip")
+
+
+@pytest.mark.parametrize(
+    ("field", "value"),
+    [
+        ("column", -1),
+        ("column", X.shape[1]),
+        ("attribute", 16),
+        ("scores_start", 10**6),
+        ("centre", np.nan),
+        ("scale", np.inf),
+        ("factor", np.nan),
+    ],
+)
+def test_a_constructed_attribute_out_of_range_is_refused(field, value, tmp_path):
+    model = BudgetedGARGDTClassifier(random_state=0).fit(X, Y)
+    model.forest_.terms[field][0] = value
+    save(model, tmp_path / "bad.zip")
+    with pytest.raises(saving.ModelFileError, match="a constructed attribute is out of range"):
         load(tmp_path / "bad.zip")

@@ -12,7 +12,9 @@ import pandas as pd
 from pandas.api import types
 from sklearn.utils import check_array
 
-FEW_ROWS = 8  # so few are quicker cell by cell than column by column
+from trees.sizes import FEW_ROWS
+from trees.typing import CheckedTable, State, TableLike
+
 KINDS = ("number", "flag", "date", "text")
 _NUMERIC = {"number", "flag"}
 _KIND_OF_CONTENT = {
@@ -37,7 +39,7 @@ class Schema:
     named: bool
 
     @classmethod
-    def learn(cls, X: Any) -> Schema:
+    def learn(cls, X: TableLike) -> Schema:
         """Describe the columns of an array or a DataFrame."""
         X = as_table(X)
         n_columns = X.shape[1]
@@ -58,7 +60,7 @@ class Schema:
         """The most levels that any column has."""
         return int(self.n_levels.max())
 
-    def encode(self, X: Any, *, keep_float32: bool = False) -> np.ndarray:
+    def encode(self, X: TableLike, *, keep_float32: bool = False) -> np.ndarray:
         """Return ``X`` as floats: dates in seconds, levels as codes, anything unknown as NaN.
 
         An array of floats is returned as it is, not copied.
@@ -100,7 +102,7 @@ class Schema:
         # 15 digits hide binary noise and still tell epoch seconds apart.
         return f"{value:.15g}"
 
-    def to_state(self) -> dict[str, Any]:
+    def to_state(self) -> State:
         """Return the schema as plain lists."""
         return {
             "names": list(self.names),
@@ -110,7 +112,7 @@ class Schema:
         }
 
     @classmethod
-    def from_state(cls, state: dict[str, Any]) -> Schema:
+    def from_state(cls, state: State) -> Schema:
         """Rebuild what ``to_state`` returned, trusting none of it."""
         names, kinds = tuple(map(str, state["names"])), tuple(state["kinds"])
         levels = tuple(None if each is None else tuple(map(str, each)) for each in state["levels"])
@@ -129,7 +131,7 @@ class Schema:
     def _codes(self) -> list[dict[str, int]]:
         return [{level: code for code, level in enumerate(each or ())} for each in self.levels]
 
-    def align(self, X: Any) -> Any:
+    def align(self, X: TableLike) -> CheckedTable:
         """Put the training columns in order: by name where both sides have names."""
         X = as_table(X)
         if self.named and isinstance(X, pd.DataFrame):
@@ -147,7 +149,7 @@ class Schema:
             )
         return X
 
-    def _encode_cells(self, X: Any) -> np.ndarray | None:
+    def _encode_cells(self, X: CheckedTable) -> np.ndarray | None:
         """Encode rows of plain strings and numbers; return None on meeting anything else."""
         values = []
         for row in (X.to_numpy(object) if isinstance(X, pd.DataFrame) else X).tolist():
@@ -177,7 +179,7 @@ class Schema:
         return values
 
 
-def as_table(X: Any) -> Any:
+def as_table(X: TableLike) -> CheckedTable:
     """Return ``X`` as a DataFrame or a two-dimensional array that is not empty."""
     if not isinstance(X, pd.DataFrame | np.ndarray) and hasattr(X, "to_pandas"):
         X = X.to_pandas()
@@ -200,12 +202,12 @@ def _names(frame: pd.DataFrame) -> tuple[str, ...]:
     return names
 
 
-def _is_plain(X: Any, kinds: str) -> bool:
+def _is_plain(X: CheckedTable, kinds: str) -> bool:
     dtypes = set(X.dtypes.to_numpy()) if isinstance(X, pd.DataFrame) else [X.dtype]
     return all(isinstance(dtype, np.dtype) and dtype.kind in kinds for dtype in dtypes)
 
 
-def _columns(X: Any) -> Iterator[pd.Series]:
+def _columns(X: CheckedTable) -> Iterator[pd.Series]:
     frame = X if isinstance(X, pd.DataFrame) else pd.DataFrame(X)
     return (column for _, column in frame.items())
 
@@ -225,7 +227,7 @@ def _factorize(column: pd.Series) -> tuple[np.ndarray, list[str]]:
         codes, levels = column.array.codes, column.dtype.categories
     else:
         try:
-            codes, levels = pd.factorize(column.array)
+            codes, levels = pd.factorize(column)
         except TypeError:  # cells that cannot be hashed, such as lists
             codes, levels = pd.factorize(column.map(str, na_action="ignore"))
     # One gap turns a column of 1 and 2 into 1.0 and 2.0, which are still the same levels.

@@ -1,11 +1,14 @@
 """The labels and weights that ``fit`` is given, checked and encoded."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from sklearn.utils import column_or_1d
 from sklearn.utils.class_weight import compute_class_weight
+
+from trees.typing import ClassWeight, Label
 
 
 class Target(NamedTuple):
@@ -21,7 +24,7 @@ class Target(NamedTuple):
 
 
 def encode_target(
-    y: Any, n_rows: int, sample_weight: Any = None, class_weight: Any = None
+    y: ArrayLike, n_rows: int, sample_weight: ArrayLike | None, class_weight: ClassWeight
 ) -> Target:
     """Check the labels and weights of ``n_rows`` rows."""
     if y is None:
@@ -49,7 +52,15 @@ def encode_target(
     return Target(classes, codes, weights, factors)
 
 
-def _check_weights(sample_weight: Any, n_rows: int) -> np.ndarray:
+def class_index(classes: np.ndarray, label: Label) -> int:
+    """Return a label's place among the classes."""
+    labels = classes.tolist()
+    if label not in labels:
+        raise ValueError(f"The label {label!r} is not one of the classes {labels}.")
+    return int(labels.index(label))
+
+
+def _check_weights(sample_weight: ArrayLike | None, n_rows: int) -> np.ndarray:
     if sample_weight is None:
         return np.ones(n_rows)
     weights = np.array(np.asarray(sample_weight), dtype=np.float64)
@@ -83,7 +94,7 @@ def _sorted_classes(found: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _class_factors(
-    class_weight: Any, classes: np.ndarray, codes: np.ndarray, weights: np.ndarray
+    class_weight: ClassWeight, classes: np.ndarray, codes: np.ndarray, weights: np.ndarray
 ) -> np.ndarray:
     if isinstance(class_weight, str) and class_weight == "balanced":
         return weights.sum() / (len(classes) * np.bincount(codes, weights))

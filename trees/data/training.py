@@ -2,18 +2,19 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from trees.data.folds import deal_folds, stable_order
+from trees.data.numeric import NumericEncoder
 from trees.data.schema import Schema, as_table
-from trees.data.target import encode_target
-from trees.engine.records import Table
+from trees.data.target import class_index, encode_target
+from trees.engine.records import Matrix, TrainingTable
 from trees.engine.workspace import ranked_table
-from trees.model.forest import Matrix
-from trees.typing import CheckedTable, Rows
+from trees.typing import CheckedTable, ClassWeight, Label, Rows
 
 
 @dataclass
@@ -27,13 +28,18 @@ class Training:
     weights: np.ndarray
     class_factors: np.ndarray
     groups: np.ndarray | None
-    declared_classes: list[Any]  # a categorical y may list more classes, in an order of its own
+    declared_classes: list[Label]  # a categorical y may list more classes, in an order of its own
 
     @classmethod
     def of(
-        cls, X: Any, y: Any, sample_weight: Any, class_weight: Any, groups: Any = None
+        cls,
+        X: CheckedTable | Rows,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None,
+        class_weight: ClassWeight,
+        groups: ArrayLike | None = None,
     ) -> "Training":
-        """Check the arguments of ``fit``. ``X`` is anything that has a length and rows."""
+        """Check the arguments of ``fit``."""
         target = encode_target(y, len(X), sample_weight, class_weight)
         kept = target.weights > 0
         rows = slice(None) if kept.all() else np.flatnonzero(kept)
@@ -47,6 +53,16 @@ class Training:
             groups=None if groups is None else _encode_groups(groups, kept),
             declared_classes=list(getattr(getattr(y, "dtype", None), "categories", target.classes)),
         )
+
+    @property
+    def is_table(self) -> bool:
+        """Whether the rows are those of one table, rather than relational examples."""
+        return isinstance(self.given, pd.DataFrame | np.ndarray)
+
+    @property
+    def growing_weights(self) -> np.ndarray:
+        """Each row's sample weight times its class weight."""
+        return np.asarray(self.weights * self.class_factors[self.labels])
 
     @cached_property
     def schema(self) -> Schema:
@@ -64,7 +80,7 @@ class Training:
         return Matrix.of(self.values)
 
     @cached_property
-    def table(self) -> Table:
+    def table(self) -> TrainingTable:
         """The encoded rows, ready for the exhaustive search."""
         return ranked_table(self.values, self.labels, self.schema.n_levels)
 
@@ -72,6 +88,28 @@ class Training:
     def class_weights(self) -> np.ndarray:
         """The summed sample weights of each class."""
         return np.bincount(self.labels, self.weights, len(self.classes))
+
+    @property
+    def priors(self) -> np.ndarray:
+        """Each class's share of the sample weights."""
+        return np.asarray(self.class_weights / self.class_weights.sum())
+
+    @cached_property
+    def numeric_encoder(self) -> NumericEncoder:
+        """The way to show these rows to a sampler or a model that needs plain numbers."""
+        return NumericEncoder.learn(self.values, self.schema.n_levels > 0)
+
+    @property
+    def precedence(self) -> np.ndarray:
+        """The classes' codes, in the order that ``y`` declared them."""
+        place = {label: i for i, label in enumerate(self.declared_classes)}
+        return np.argsort([place.get(label, 0) for label in self.classes], kind="stable")
+
+    def positive(self, pos_label: Label) -> int:
+        """Return the code of the class that the user named, or of the rarest, the last on ties."""
+        if pos_label is not None:
+            return class_index(self.classes, pos_label)
+        return len(self.classes) - 1 - int(np.argmin(self.class_weights[::-1]))
 
     def in_class_order(self, rows: np.ndarray) -> np.ndarray:
         """Return the rows by class, and otherwise in the order given."""
@@ -81,6 +119,20 @@ class Training:
         """Return a fold for each of ``rows``, with classes spread evenly and groups kept whole."""
         groups = None if self.groups is None else self.groups[rows]
         return deal_folds(self.labels[rows], groups, n_folds, rng)
+
+
+class Bag(NamedTuple):
+    """Rows of a training set for one tree: by class, and at random within a class.
+
+    ``draws`` tells how often each was drawn; those with 0 are spare, to validate trees with. The
+    rows of class c are weighted to sum to ``masses[c]``.
+    """
+
+    training: Training
+    rows: np.ndarray
+    draws: np.ndarray
+    masses: np.ndarray
+    alpha: float
 
 
 def _encode_groups(groups: Any, kept: np.ndarray) -> np.ndarray:

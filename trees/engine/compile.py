@@ -27,7 +27,7 @@ def kernel(function: Function) -> Function:
 
     A kernel allocates nothing and returns no array: its caller brings the space. That lets us
     switch off reference counting, which otherwise dominates the cost of a small node. A kernel may
-    call kernels of its own file and of ``trees.engine``; those are the sources its cache follows.
+    use its own file, ``trees.engine`` and ``trees.sizes``: those are the sources its cache follows.
     """
     folder = _cache_folder(inspect.getfile(function))
     users_folder = _config.CACHE_DIR
@@ -52,7 +52,9 @@ def reduction(function: Function) -> Function:
 
 @cache
 def _engine_source() -> bytes:
-    return b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
+    engine = Path(__file__).parent
+    paths = [engine.parent / "sizes.py", *sorted(engine.rglob("*.py"))]
+    return b"".join(path.read_bytes() for path in paths)
 
 
 @cache

@@ -1,4 +1,8 @@
-"""The arrays that kernels pass around."""
+"""The arrays that kernels pass around.
+
+``NODE`` is the record of a tree as it grows. Scoring has its own in ``predicting/compact.py``, and
+model files have theirs in ``trees/model/storage.py``.
+"""
 
 from typing import NamedTuple
 
@@ -13,7 +17,7 @@ DONE, PAUSED, FULL = range(3)
 """How a kernel stopped. After PAUSED, or after FULL and an enlargement, it is called again."""
 
 N_NODES, N_LEVELS = range(2)  # in a tree's size
-LEFT, RIGHT, KNOWN, UNKNOWN = range(4)  # in a scan's sides
+LEFT, RIGHT, KNOWN, UNKNOWN = range(4)  # in the sides of a split
 
 NODE = np.dtype(
     [
@@ -42,15 +46,64 @@ TERM = np.dtype(
 )
 
 SPLIT = np.dtype(
-    [("key", "<u8"), ("kind", "<i8"), ("threshold", "<f8"), ("gain", "<f8"), ("ratio", "<f8")]
+    [
+        ("key", "u8"),  # of the path and the column, in the cache of splits
+        ("kind", "i8"),
+        ("threshold", "f8"),
+        ("gain", "f8"),
+        ("ratio", "f8"),  # the figure by which it competes in the exhaustive search
+        ("unknown_left", "f8"),  # the share of an unknown value that a random split sends left
+    ]
 )
 
-TASK = np.dtype(
-    [("node", "<i8"), ("start", "<i8"), ("stop", "<i8"), ("depth", "<i8"), ("key", "<u8")]
-)
+TASK = np.dtype([("node", "i8"), ("start", "i8"), ("stop", "i8"), ("depth", "i8"), ("key", "u8")])
+
+STARTS = np.dtype([("nodes", "i8"), ("levels", "i8"), ("terms", "i8"), ("scores", "i8")])
 
 
-class Table(NamedTuple):
+class Span(NamedTuple):
+    """Where a node's rows lie on the stack."""
+
+    start: int
+    stop: int
+
+
+class NodeRows(NamedTuple):
+    """A node's rows in class order, with each class's weight and a hash of the node's path."""
+
+    rows: np.ndarray
+    weights: np.ndarray
+    totals: np.ndarray
+    path: np.uint64
+
+
+class Attributes(NamedTuple):
+    """The columns that a tree may test, and the one that is forced at its root, if any."""
+
+    columns: np.ndarray
+    root: np.ndarray
+
+
+class Matrix(NamedTuple):
+    """Encoded rows in the one layout that kernels are compiled for, whatever their own."""
+
+    cells: np.ndarray
+    row_step: int
+    column_step: int
+    n_rows: int
+    n_columns: int
+
+    @classmethod
+    def of(cls, X: np.ndarray) -> "Matrix":
+        """Wrap ``X``, copying it only if it is not contiguous."""
+        n_rows, n_columns = X.shape
+        cells = X.ravel(order="F" if X.flags.f_contiguous else "C")
+        cells.flags.writeable = False
+        row_step, column_step = (1, n_rows) if X.flags.f_contiguous else (n_columns, 1)
+        return cls(cells, row_step, column_step, n_rows, n_columns)
+
+
+class TrainingTable(NamedTuple):
     """Training rows, one column to a row of ``values``.
 
     The exhaustive search reads ``ranks``: places in the column's sorted ``distinct`` values, which
@@ -65,7 +118,7 @@ class Table(NamedTuple):
     distinct_start: np.ndarray
 
 
-class Growth(NamedTuple):
+class GrowthSettings(NamedTuple):
     """How a tree is grown. Weights count fractional rows."""
 
     criterion: int = GAIN_RATIO  # GAIN_RATIO brings all of C4.5's rules for choosing a split
@@ -79,8 +132,8 @@ class Growth(NamedTuple):
     n_classes: int = 2  # as declared, which C4.5's least side weight goes by
 
 
-class Tree(NamedTuple):
-    """Room for a tree; ``size`` tells how many nodes and listed levels are in use."""
+class GrowingTree(NamedTuple):
+    """Space for a tree; ``size`` tells how many nodes and listed levels are in use."""
 
     nodes: np.ndarray
     counts: np.ndarray
@@ -90,11 +143,30 @@ class Tree(NamedTuple):
     size: np.ndarray
 
 
+class FlatTree(NamedTuple):
+    """One fitted tree: the arrays of a ``Forest``, without its ``starts``."""
+
+    nodes: np.ndarray
+    values: np.ndarray
+    weights: np.ndarray
+    levels: np.ndarray
+    terms: np.ndarray = np.empty(0, dtype=TERM)
+    scores: np.ndarray = np.empty(0)
+
+
+class TreeView(NamedTuple):
+    """What the traversal reads of a tree, whether that is still growing or fitted."""
+
+    nodes: np.ndarray
+    levels: np.ndarray
+    values: np.ndarray
+
+
 class Forest(NamedTuple):
     """Fitted trees, end to end. A single tree is a forest of one.
 
-    Row t of ``starts`` tells where tree t begins in ``nodes``, ``levels``, ``terms`` and
-    ``scores``; indices inside a tree count from there.
+    ``starts[t]`` tells where tree t begins in ``nodes``, ``levels``, ``terms`` and ``scores``, and
+    indices inside a tree count from there. A last entry tells where the trees end.
     """
 
     nodes: np.ndarray
@@ -105,12 +177,17 @@ class Forest(NamedTuple):
     scores: np.ndarray
     starts: np.ndarray
 
+    @property
+    def n_trees(self) -> int:
+        """The number of trees."""
+        return len(self.starts) - 1
 
-class Pile(NamedTuple):
-    """Weighted rows on their way down a tree, and a stack of the nodes that wait for them.
 
-    A row that takes several branches is on the pile several times. The task on top of the stack
-    owns the top of the pile, so its rows can spread upwards.
+class RowStack(NamedTuple):
+    """Weighted rows on their way down a tree, and the nodes that wait for them.
+
+    A row that takes several branches is there several times. The last task owns the last
+    rows, so they can spread upwards.
     """
 
     rows: np.ndarray
@@ -123,8 +200,8 @@ class Pile(NamedTuple):
     listed: np.ndarray  # all zero between calls
 
 
-class Scan(NamedTuple):
-    """Room for comparing the splits of one node."""
+class SplitSpace(NamedTuple):
+    """Space for comparing the splits of one node."""
 
     histogram: np.ndarray  # by rank and class; all zero between calls, like the two sets of bits
     rank_bits: np.ndarray

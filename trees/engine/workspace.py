@@ -4,18 +4,18 @@ from typing import TypeVar
 
 import numpy as np
 
-from trees.engine.records import NODE, SPLIT, TASK, Pile, Scan, Table, Tree
+from trees.engine.records import NODE, SPLIT, TASK, GrowingTree, RowStack, SplitSpace, TrainingTable
 
-Room = TypeVar("Room", bound=tuple)
+Space = TypeVar("Space", bound=tuple)
 
-MAX_ROOM_BYTES = 4 * 2**30
+MAX_TREE_BYTES = 4 * 2**30
 _GROWING = {
-    *("nodes", "counts", "values", "levels", "tasks", "spans", "estimates"),
+    *("nodes", "counts", "values", "levels", "tasks", "starts", "stops", "estimates"),
     *("rows", "weights", "spare_rows", "spare_weights"),
 }
 
 
-def ranked_table(X: np.ndarray, labels: np.ndarray, n_levels: np.ndarray) -> Table:
+def ranked_table(X: np.ndarray, labels: np.ndarray, n_levels: np.ndarray) -> TrainingTable:
     """Prepare encoded rows for the exhaustive search. Any number of trees can share the result."""
     values = np.array(X.T, dtype=np.float64, order="C")
     ranks = np.empty(values.shape, dtype=np.uint32)
@@ -27,19 +27,21 @@ def ranked_table(X: np.ndarray, labels: np.ndarray, n_levels: np.ndarray) -> Tab
             found, rank[:] = np.unique(column, return_inverse=True)  # NaN comes once, last
         distinct.append(found if np.isnan(found[-1]) else np.append(found, np.nan))
     starts = np.cumsum([0, *map(len, distinct)])
-    return Table(values, labels, n_levels, ranks, np.concatenate(distinct), starts)
+    return TrainingTable(values, labels, n_levels, ranks, np.concatenate(distinct), starts)
 
 
-def unranked_table(n_rows: int, n_levels: np.ndarray) -> Table:
-    """Return room for a bag's rows, for the random search."""
+def unranked_table(n_rows: int, n_levels: np.ndarray) -> TrainingTable:
+    """Return space for a bag's rows, for the random search."""
     values, labels = np.empty((len(n_levels), n_rows)), np.empty(n_rows, dtype=np.int32)
     no_ranks = np.empty((0, 0), dtype=np.uint32)
-    return Table(values, labels, n_levels, no_ranks, np.empty(0), np.empty(0, dtype=np.int64))
+    return TrainingTable(
+        values, labels, n_levels, no_ranks, np.empty(0), np.empty(0, dtype=np.int64)
+    )
 
 
-def new_tree(n_nodes: int, n_classes: int, max_levels: int) -> Tree:
-    """Return room for a tree."""
-    return Tree(
+def new_tree(n_nodes: int, n_classes: int, max_levels: int) -> GrowingTree:
+    """Return space for a tree."""
+    return GrowingTree(
         nodes=np.empty(n_nodes + max_levels, dtype=NODE),
         counts=np.empty((n_nodes + max_levels, n_classes)),
         values=np.empty((n_nodes + max_levels, n_classes)),
@@ -49,10 +51,10 @@ def new_tree(n_nodes: int, n_classes: int, max_levels: int) -> Tree:
     )
 
 
-def new_pile(n_rows: int, max_levels: int) -> Pile:
-    """Return room to send ``n_rows`` rows down a tree."""
+def new_row_stack(n_rows: int, max_levels: int) -> RowStack:
+    """Return space to send ``n_rows`` rows down a tree."""
     size = 4 * n_rows + 64
-    return Pile(
+    return RowStack(
         rows=np.empty(size, dtype=np.uint32),
         weights=np.empty(size),
         spare_rows=np.empty(size, dtype=np.uint32),
@@ -64,10 +66,10 @@ def new_pile(n_rows: int, max_levels: int) -> Pile:
     )
 
 
-def new_scan(table: Table, n_classes: int, cache_size: int = 0) -> Scan:
-    """Return room to compare splits. ``cache_size`` is 0 or a power of two."""
+def new_split_space(table: TrainingTable, n_classes: int, cache_size: int = 0) -> SplitSpace:
+    """Return space to compare splits. ``cache_size`` is 0 or a power of two."""
     n_ranks = int(np.diff(table.distinct_start).max(initial=0))
-    return Scan(
+    return SplitSpace(
         histogram=np.zeros((n_ranks, n_classes)),
         rank_bits=np.zeros(n_ranks // 64 + 1, dtype=np.uint64),
         word_bits=np.zeros(n_ranks // 4096 + 1, dtype=np.uint64),
@@ -80,17 +82,17 @@ def new_scan(table: Table, n_classes: int, cache_size: int = 0) -> Scan:
     )
 
 
-def enlarged(room: Room) -> Room:
-    """Return a tree, a pile or the like with twice the room and the same content."""
-    parts = room._asdict()  # type: ignore[attr-defined]
+def enlarged(space: Space) -> Space:
+    """Return a tree, a stack or the like with twice the capacity and the same content."""
+    parts = space._asdict()  # type: ignore[attr-defined]
     growing = _GROWING & parts.keys()
-    if 2 * sum(parts[name].nbytes for name in growing) > MAX_ROOM_BYTES:
+    if 2 * sum(parts[name].nbytes for name in growing) > MAX_TREE_BYTES:
         raise MemoryError(
-            f"One tree would need over {MAX_ROOM_BYTES >> 30} GB. The usual cause is a text column "
+            f"One tree would need over {MAX_TREE_BYTES >> 30} GB. The usual cause is a text column "
             "with thousands of levels and many missing values; leave it out, or use an ensemble."
         )
     for name in growing:
         old = parts[name]
         parts[name] = np.empty((2 * len(old), *old.shape[1:]), dtype=old.dtype)
         parts[name][: len(old)] = old
-    return type(room)(**parts)
+    return type(space)(**parts)

@@ -1,15 +1,14 @@
 """C4.5, the alpha tree, and the three trees that the GA+RGDT paper compares them with."""
 
 import heapq
-from typing import Any
 
 import numpy as np
 
 from trees.data.training import Training
-from trees.engine.growing.grower import Grower, Sample, finish, make_leaves
-from trees.engine.records import GAIN, GINI, N_NODES, Growth
-from trees.estimators.single import PlainTree, TreeClassifier
-from trees.model.forest import FlatTree
+from trees.engine.grower import Grower, Sample, finish, make_leaves
+from trees.engine.records import GAIN, GINI, N_NODES, FlatTree, GrowthSettings
+from trees.estimators.single import ExhaustiveTree, PlainTree
+from trees.typing import ClassWeight, Seed
 
 
 class C45Classifier(PlainTree):
@@ -17,11 +16,39 @@ class C45Classifier(PlainTree):
 
     Parameters
     ----------
-    prune : whether to prune by the pessimistic error estimate, with subtree raising.
-    confidence : the estimate's confidence factor; a lower one prunes more.
-    min_leaf_weight : the least weight in two of a split's branches.
-    max_depth : the most tests on a path, or None.
-    class_weight : a factor on each class's rows: a dict, "balanced" or None.
+    prune : bool, default=True
+        Whether to prune by C4.5's pessimistic error estimate, with subtree raising.
+    confidence : float, default=0.25
+        The confidence factor of the pruning estimate; a lower one prunes more.
+    min_leaf_weight : float, default=2
+        The least weight of rows in two of a split's branches.
+    max_depth : int or None, default=None
+        The most tests on a path.
+    class_weight : dict, "balanced" or None, default=None
+        A factor on the weight of each class's rows.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The labels, sorted.
+    pos_label_ : class label
+        The rarest class, which ``explain`` and the shell report on.
+    n_leaves_ : int
+        The number of leaves.
+    used_attributes_ : list of str
+        The columns that the tree reads.
+    feature_importances_ : ndarray of shape (n_columns,)
+        Each column's share of the fall in Gini impurity on the training rows.
+
+    Examples
+    --------
+    >>> import keel
+    >>> from trees import C45Classifier
+    >>> X, y = keel.load("iris0")
+    >>> model = C45Classifier().fit(X, y)
+    >>> print(model)
+    IF PetalWidth <= 0.6 THEN positive (100% of 50)
+    IF PetalWidth > 0.6 THEN negative (100% of 100)
     """
 
     def __init__(
@@ -31,7 +58,7 @@ class C45Classifier(PlainTree):
         confidence: float = 0.25,
         min_leaf_weight: float = 2,
         max_depth: int | None = None,
-        class_weight: Any = None,
+        class_weight: ClassWeight = None,
     ) -> None:
         super().__init__(
             prune=prune,
@@ -45,17 +72,85 @@ class C45Classifier(PlainTree):
 class CARTClassifier(PlainTree):
     """Binary splits by Gini impurity; a text column's levels are split into two subsets.
 
-    The parameters are those of ``C45Classifier``, whose pruning is off by default.
+    Parameters
+    ----------
+    prune : bool, default=False
+        Whether to prune by C4.5's pessimistic error estimate, with subtree raising.
+    confidence : float, default=0.25
+        The confidence factor of the pruning estimate; a lower one prunes more.
+    min_leaf_weight : float, default=2
+        The least weight of rows in two of a split's branches.
+    max_depth : int or None, default=None
+        The most tests on a path.
+    class_weight : dict, "balanced" or None, default=None
+        A factor on the weight of each class's rows.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The labels, sorted.
+    pos_label_ : class label
+        The rarest class, which ``explain`` and the shell report on.
+    n_leaves_ : int
+        The number of leaves.
+    used_attributes_ : list of str
+        The columns that the tree reads.
+    feature_importances_ : ndarray of shape (n_columns,)
+        Each column's share of the fall in Gini impurity on the training rows.
+
+    Examples
+    --------
+    >>> import keel
+    >>> from trees import CARTClassifier
+    >>> X, y = keel.load("iris0")
+    >>> model = CARTClassifier().fit(X, y)
+    >>> model.used_attributes_
+    ['PetalLength']
     """
 
-    def _growth(self, training: Training, **settings: Any) -> Growth:
-        return super()._growth(training, criterion=GINI, multiway=False)
+    def _splitting(self) -> GrowthSettings:
+        return GrowthSettings(criterion=GINI, multiway=False)
 
 
 class BFTClassifier(CARTClassifier):
     """The best-first tree: CART's splits, made in order of their fall in impurity.
 
     The order matters only once ``max_leaves`` stops the growth; without it this is CART's tree.
+
+    Parameters
+    ----------
+    max_leaves : int or None, default=None
+        The number of leaves at which growth stops.
+    prune : bool, default=False
+        Whether to prune by C4.5's pessimistic error estimate, with subtree raising.
+    confidence : float, default=0.25
+        The confidence factor of the pruning estimate; a lower one prunes more.
+    min_leaf_weight : float, default=2
+        The least weight of rows in two of a split's branches.
+    class_weight : dict, "balanced" or None, default=None
+        A factor on the weight of each class's rows.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The labels, sorted.
+    pos_label_ : class label
+        The rarest class, which ``explain`` and the shell report on.
+    n_leaves_ : int
+        The number of leaves.
+    used_attributes_ : list of str
+        The columns that the tree reads.
+    feature_importances_ : ndarray of shape (n_columns,)
+        Each column's share of the fall in Gini impurity on the training rows.
+
+    Examples
+    --------
+    >>> import keel
+    >>> from trees import BFTClassifier
+    >>> X, y = keel.load("pima")
+    >>> model = BFTClassifier(max_leaves=4).fit(X, y)
+    >>> model.n_leaves_
+    4
     """
 
     def __init__(
@@ -65,7 +160,7 @@ class BFTClassifier(CARTClassifier):
         prune: bool = False,
         confidence: float = 0.25,
         min_leaf_weight: float = 2,
-        class_weight: Any = None,
+        class_weight: ClassWeight = None,
     ) -> None:
         self.max_leaves = max_leaves
         self.prune = prune
@@ -93,14 +188,47 @@ class BFTClassifier(CARTClassifier):
         make_leaves(grower.tree, [node for _, node in frontier])
 
 
-class AlphaTreeClassifier(TreeClassifier):
+class AlphaTreeClassifier(ExhaustiveTree):
     """Binary splits that maximise the α-divergence between P(x, y) and P(x)·P(y).
+
+    Whether a value is missing is offered as a test.
 
     Parameters
     ----------
-    alpha : 1 is information gain; 2 picks Gini's split when there are two classes.
+    alpha : float, default=1.0
+        The α of the split criterion. 1 is information gain; with two classes, 2 picks Gini's split.
+    prune : bool, default=False
+        Whether to prune by C4.5's pessimistic error estimate, with subtree raising.
+    confidence : float, default=0.25
+        The confidence factor of the pruning estimate; a lower one prunes more.
+    min_leaf_weight : float, default=2
+        The least weight of rows in two of a split's branches.
+    max_depth : int or None, default=None
+        The most tests on a path.
+    class_weight : dict, "balanced" or None, default=None
+        A factor on the weight of each class's rows.
 
-    The others are those of ``C45Classifier``. Whether a value is missing is offered as a test.
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The labels, sorted.
+    pos_label_ : class label
+        The rarest class, which ``explain`` and the shell report on.
+    n_leaves_ : int
+        The number of leaves.
+    used_attributes_ : list of str
+        The columns that the tree reads.
+    feature_importances_ : ndarray of shape (n_columns,)
+        Each column's share of the fall in Gini impurity on the training rows.
+
+    Examples
+    --------
+    >>> import keel
+    >>> from trees import AlphaTreeClassifier
+    >>> X, y = keel.load("pima")
+    >>> model = AlphaTreeClassifier(alpha=2, max_depth=1).fit(X, y)
+    >>> model.used_attributes_
+    ['Plas']
     """
 
     def __init__(
@@ -111,7 +239,7 @@ class AlphaTreeClassifier(TreeClassifier):
         confidence: float = 0.25,
         min_leaf_weight: float = 2,
         max_depth: int | None = None,
-        class_weight: Any = None,
+        class_weight: ClassWeight = None,
     ) -> None:
         self.alpha = alpha
         self.prune = prune
@@ -120,15 +248,48 @@ class AlphaTreeClassifier(TreeClassifier):
         self.max_depth = max_depth
         self.class_weight = class_weight
 
-    def _growth(self, training: Training, **settings: Any) -> Growth:
-        return super()._growth(training, criterion=GAIN, multiway=False, split_on_missing=True)
+    def _splitting(self) -> GrowthSettings:
+        return GrowthSettings(criterion=GAIN, multiway=False, split_on_missing=True)
 
 
-class REPTreeClassifier(TreeClassifier):
+class REPTreeClassifier(ExhaustiveTree):
     """Information gain with a branch for each level, and reduced-error pruning.
 
-    With ``prune``, the tree is grown on two thirds of the rows and pruned on the other third, whose
-    rows are then added to its leaves.
+    Parameters
+    ----------
+    prune : bool, default=False
+        Whether to grow on two thirds of the rows and prune on the other third, whose rows are then
+        added to the leaves.
+    min_leaf_weight : float, default=2
+        The least weight of rows in two of a split's branches.
+    max_depth : int or None, default=None
+        The most tests on a path.
+    class_weight : dict, "balanced" or None, default=None
+        A factor on the weight of each class's rows.
+    random_state : int, RandomState, Generator or None, default=None
+        Fixes every random choice.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The labels, sorted.
+    pos_label_ : class label
+        The rarest class, which ``explain`` and the shell report on.
+    n_leaves_ : int
+        The number of leaves.
+    used_attributes_ : list of str
+        The columns that the tree reads.
+    feature_importances_ : ndarray of shape (n_columns,)
+        Each column's share of the fall in Gini impurity on the training rows.
+
+    Examples
+    --------
+    >>> import keel
+    >>> from trees import REPTreeClassifier
+    >>> X, y = keel.load("iris0")
+    >>> model = REPTreeClassifier(prune=True, random_state=0).fit(X, y)
+    >>> model.n_leaves_
+    2
     """
 
     def __init__(
@@ -137,8 +298,8 @@ class REPTreeClassifier(TreeClassifier):
         prune: bool = False,
         min_leaf_weight: float = 2,
         max_depth: int | None = None,
-        class_weight: Any = None,
-        random_state: Any = None,
+        class_weight: ClassWeight = None,
+        random_state: Seed = None,
     ) -> None:
         self.prune = prune
         self.min_leaf_weight = min_leaf_weight
@@ -146,11 +307,14 @@ class REPTreeClassifier(TreeClassifier):
         self.class_weight = class_weight
         self.random_state = random_state
 
-    def plant(
+    def _splitting(self) -> GrowthSettings:
+        return GrowthSettings(criterion=GAIN)
+
+    def grow_tree(
         self, training: Training, rows: np.ndarray, weights: np.ndarray, seed: int
     ) -> FlatTree:
         table = training.table
-        grower = Grower(table, len(training.classes), self._growth(training, criterion=GAIN))
+        grower = self._grower(training)
         held = np.zeros(len(rows), dtype=bool)
         if self.prune:
             held = training.folds(rows, 3, np.random.default_rng(seed)) == 2

@@ -1,16 +1,19 @@
-"""The base of the single-tree classifiers."""
+"""The base classes of the single trees."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, Self
+from abc import ABCMeta, abstractmethod
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from trees.data.schema import as_table
 from trees.data.training import Training
-from trees.engine.growing.grower import NO_ROOT, Grower, Sample, finish
-from trees.engine.records import GAIN_RATIO, LEAF, Growth
-from trees.estimators.forest_base import ForestClassifier
+from trees.engine.grower import NO_ROOT, Grower, Sample, finish
+from trees.engine.predicting.constructed import MAX_CONSTRUCTED
+from trees.engine.records import GAIN_RATIO, LEAF, FlatTree, GrowthSettings
+from trees.estimators.base import AveragingClassifier
 from trees.estimators.parameters import (
     FLAG,
     Constraint,
@@ -21,13 +24,19 @@ from trees.estimators.parameters import (
     whole,
 )
 from trees.inspection.rules import rules_text
-from trees.model.forest import MAX_CONSTRUCTED, FlatTree, join, members
+from trees.model.forest import join, trees_of
+from trees.typing import ClassWeight, Seed, TableLike
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+ALPHA = between(-10, 10)
 CONSTRAINTS = {
-    "alpha": between(-10, 10),
+    "alpha": ALPHA,
+    "alphas": Constraint(
+        lambda alphas: np.ndim(alphas) == 1 and len(alphas) > 0 and all(map(ALPHA.allows, alphas)),
+        f"a list, each {ALPHA.words}",
+    ),
     "confidence": between(1e-6, 0.5),
     "crossover_rate": between(0, 1),
     "fitness": one_of("brier", "accuracy", "training_accuracy"),
@@ -49,64 +58,43 @@ CONSTRAINTS = {
 }
 
 
-class TreeClassifier(ForestClassifier):
-    """One tree of the engine. A subclass chooses its settings, and what follows growth."""
+class TreeClassifier(AveragingClassifier, metaclass=ABCMeta):
+    """One tree of the engine. The class attributes stand for parameters that a subclass lacks."""
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+    alpha: float = 1.0
+    class_weight: ClassWeight = None
+    random_state: Seed = None
+
+    def fit(
+        self,
+        X: TableLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+    ) -> Self:
         """Grow the tree. Where rows are held out on the way, a group's rows stay together."""
         self.check_parameters()
-        training = Training.of(
-            as_table(X), y, sample_weight, vars(self).get("class_weight"), groups
-        )
-        weights = training.weights * training.class_factors[training.labels]
-        seed = draw_seed(vars(self).get("random_state"))
-        self.forest_ = join([self.plant(training, np.arange(len(weights)), weights, seed)])
-        self.schema_ = training.schema
-        self._note_classes(training)
+        training = Training.of(as_table(X), y, sample_weight, self.class_weight, groups)
+        rows, seed = np.arange(len(training.labels)), draw_seed(self.random_state)
+        tree = self.grow_tree(training, rows, training.growing_weights, seed)
+        self._remember(training)
+        self._set_forest(join([tree]))
         return self
 
     def check_parameters(self) -> None:
         """Raise a ValueError if a parameter is out of range."""
         check_parameters(self, CONSTRAINTS)
 
-    def plant(
+    @abstractmethod
+    def grow_tree(
         self, training: Training, rows: np.ndarray, weights: np.ndarray, seed: int
     ) -> FlatTree:
         """Return a tree for some weighted rows. Ensembles call this, so that they encode once."""
-        grower = Grower(training.table, len(training.classes), self._growth(training))
-        return self._grow(grower, Sample(training.table, rows, weights), grower.all_columns)
-
-    def _growth(self, training: Training, **settings: Any) -> Growth:
-        """Return the engine's settings: C4.5's, but for the parameters and ``settings``."""
-        own = vars(self)
-        return Growth(
-            alpha=float(own.get("alpha", 1.0)),
-            min_leaf_weight=float(own["min_leaf_weight"]),
-            max_depth=int(own.get("max_depth") or Growth().max_depth),
-            softness=float(own.get("softness", 0.0)),
-            n_classes=len(training.declared_classes),
-            **settings,
-        )
-
-    def _grow(
-        self, grower: Grower, sample: Sample, columns: np.ndarray, root: np.ndarray = NO_ROOT
-    ) -> FlatTree:
-        own = vars(self)
-        grower.grow(sample, columns, root)
-        self._cut_back(grower)
-        if own["prune"]:
-            grower.prune(sample, own["confidence"])
-        return finish(grower.tree, float(own.get("shrinkage", 0.0)))
-
-    def _cut_back(self, grower: Grower) -> None:
-        """Undo the splits that this kind of tree would not keep, pruned or not."""
-        if grower.growth.criterion == GAIN_RATIO:
-            grower.collapse()
 
     @property
     def tree_(self) -> FlatTree:
         """The fitted tree's arrays."""
-        return next(members(self._flat_trees()))
+        return next(trees_of(self.forest_))
 
     @property
     def n_leaves_(self) -> int:
@@ -134,7 +122,52 @@ class TreeClassifier(ForestClassifier):
         return self.rules() if hasattr(self, "forest_") else repr(self)
 
 
-class PlainTree(TreeClassifier):
+class ExhaustiveTree(TreeClassifier):
+    """A tree that tries every split at each node. A subclass chooses how, and what follows."""
+
+    prune: bool
+    confidence: float
+    min_leaf_weight: float
+    max_depth: int | None = None
+    softness: float = 0.0
+    shrinkage: float = 0.0
+
+    def grow_tree(
+        self, training: Training, rows: np.ndarray, weights: np.ndarray, seed: int
+    ) -> FlatTree:
+        grower = self._grower(training)
+        return self._grow(grower, Sample(training.table, rows, weights), grower.all_columns)
+
+    def _splitting(self) -> GrowthSettings:
+        """Return the settings that this kind of tree fixes; by default, C4.5's."""
+        return GrowthSettings()
+
+    def _grower(self, training: Training, cached: bool = False) -> Grower:
+        settings = self._splitting()._replace(
+            alpha=float(self.alpha),
+            min_leaf_weight=float(self.min_leaf_weight),
+            max_depth=int(self.max_depth or GrowthSettings().max_depth),
+            softness=float(self.softness),
+            n_classes=len(training.declared_classes),
+        )
+        return Grower(training.table, len(training.classes), settings, cached)
+
+    def _grow(
+        self, grower: Grower, sample: Sample, columns: np.ndarray, root: np.ndarray = NO_ROOT
+    ) -> FlatTree:
+        grower.grow(sample, columns, root)
+        self._cut_back(grower)
+        if self.prune:
+            grower.prune(sample, self.confidence)
+        return finish(grower.tree, float(self.shrinkage))
+
+    def _cut_back(self, grower: Grower) -> None:
+        """Undo the splits that this kind of tree would not keep, pruned or not."""
+        if grower.settings.criterion == GAIN_RATIO:
+            grower.collapse()
+
+
+class PlainTree(ExhaustiveTree):
     """A tree with the parameters of ``C45Classifier``, unpruned by default."""
 
     def __init__(
@@ -144,7 +177,7 @@ class PlainTree(TreeClassifier):
         confidence: float = 0.25,
         min_leaf_weight: float = 2,
         max_depth: int | None = None,
-        class_weight: Any = None,
+        class_weight: ClassWeight = None,
     ) -> None:
         self.prune = prune
         self.confidence = confidence

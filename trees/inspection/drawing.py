@@ -1,37 +1,43 @@
 """A tree as a picture: the root on the left, and a line of its own for each leaf."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.figure import Figure
 
 from trees.data.schema import Schema
-from trees.engine.records import LEAF
+from trees.engine.records import LEAF, FlatTree
 from trees.inspection.rules import Condition, outcome
-from trees.model.forest import FlatTree
 
 MAX_DRAWN_NODES = 600
 MAX_LABEL = 48
 
 
+class _Branch(NamedTuple):
+    node: int
+    parent: int
+    depth: int
+    words: str
+
+
 def draw(tree: FlatTree, schema: Schema, classes: np.ndarray, max_depth: int) -> Figure:
     """Draw the first ``max_depth`` levels of a tree."""
     drawn = _walk(tree, schema, max_depth)
-    parents = {parent for _, parent, _, _ in drawn}
-    ends = [node for node, *_ in drawn if node not in parents]
+    parents = {branch.parent for branch in drawn}
+    ends = [branch.node for branch in drawn if branch.node not in parents]
     height = {node: float(line) for line, node in enumerate(ends)}
-    for node, parent, _, _ in reversed(drawn):  # a parent stands level with its first child
-        height[parent] = height[node]
-    depth_drawn = max(depth for _, _, depth, _ in drawn)
+    for branch in reversed(drawn):  # a parent stands level with its first child
+        height[branch.parent] = height[branch.node]
+    depth_drawn = max(branch.depth for branch in drawn)
     widths = [
-        0.35 + 0.068 * max(len(words) for _, _, depth, words in drawn if depth == level)
+        0.35 + 0.068 * max(len(branch.words) for branch in drawn if branch.depth == level)
         for level in range(depth_drawn + 1)
     ]
     right = np.cumsum(widths)
-    room = right[-1] + 1.9 + 0.07 * max(len(str(label)) for label in classes)
-    figure = Figure(figsize=(room, 0.36 * (len(ends) + 1)))
-    axes = figure.add_axes((0, 0, 1, 1), xlim=(0, room), ylim=(len(ends), -1))
+    width = right[-1] + 1.9 + 0.07 * max(len(str(label)) for label in classes)
+    figure = Figure(figsize=(width, 0.36 * (len(ends) + 1)))
+    axes = figure.add_axes((0, 0, 1, 1), xlim=(0, width), ylim=(len(ends), -1))
     axes.set_axis_off()
     style: dict[str, Any] = {"fontsize": 8, "parse_math": False}
     for node, parent, depth, words in drawn:
@@ -49,9 +55,9 @@ def draw(tree: FlatTree, schema: Schema, classes: np.ndarray, max_depth: int) ->
     return figure
 
 
-def _walk(tree: FlatTree, schema: Schema, max_depth: int) -> list[tuple[int, int, int, str]]:
+def _walk(tree: FlatTree, schema: Schema, max_depth: int) -> list[_Branch]:
     """List the nodes to draw in preorder, each with its parent, depth and branch condition."""
-    drawn, stack = [], [(0, -1, 0, "")]
+    drawn, stack = [], [_Branch(0, -1, 0, "")]
     while stack:
         drawn.append(stack.pop())
         if len(drawn) > MAX_DRAWN_NODES:
@@ -63,5 +69,5 @@ def _walk(tree: FlatTree, schema: Schema, max_depth: int) -> list[tuple[int, int
             if tree.weights[child] > 0:
                 words = Condition().after(tree, node, branch).words(test["column"], schema)
                 words = words if len(words) <= MAX_LABEL else words[: MAX_LABEL - 1] + "…"
-                stack.append((child, node, depth + 1, words))
+                stack.append(_Branch(child, node, depth + 1, words))
     return drawn

@@ -1,4 +1,4 @@
-"""Which columns matter: to a model, and to one row's score."""
+"""What each column contributes to a row's score."""
 
 from __future__ import annotations
 
@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from trees.engine.records import LEAF, Forest
-from trees.model.forest import MAX_CONSTRUCTED, FlatTree, members
+from trees.model.predictor import Predictor
+from trees.typing import Label, TableLike
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -23,9 +23,30 @@ class Explanation:
 
     The score is the trees' mean share of the class. A column's contribution is the change in that
     share at the tests which read the column.
+
+    Attributes
+    ----------
+    label : class label
+        The class that is explained.
+    baseline : float
+        The score before any test.
+    contributions : DataFrame of shape (n_rows, n_columns)
+        What each column adds to each row's score.
+    score : ndarray of shape (n_rows,)
+        The trees' mean vote, before calibration.
+    data : DataFrame of shape (n_rows, n_columns)
+        The rows that are explained.
+
+    Examples
+    --------
+    >>> import keel
+    >>> from trees import C45Classifier
+    >>> X, y = keel.load("iris0")
+    >>> C45Classifier().fit(X, y).explain(X[:1]).top_reasons(1)
+    ['PetalWidth = 0.2 (+0.67)']
     """
 
-    label: Any
+    label: Label
     baseline: float
     contributions: pd.DataFrame
     score: np.ndarray
@@ -77,21 +98,17 @@ def _fact(name: str, value: Any) -> str:
     return f"{name} = {value:.10g}" if isinstance(value, float) else f"{name} = {value}"
 
 
-def importances(forest: Forest, n_columns: int) -> np.ndarray:
-    """Return each column's share of the trees' fall in Gini impurity."""
-    fall = sum(_falls(tree, n_columns) for tree in members(forest))
-    return np.asarray(fall / np.sum(fall) if np.any(fall) else fall)
-
-
-def _falls(tree: FlatTree, n_columns: int) -> np.ndarray:
-    tests = np.flatnonzero(tree.nodes["kind"] != LEAF)
-    tests = tests[np.argsort(tree.nodes["first_child"][tests])]
-    parents = np.repeat(tests, tree.nodes["n_children"][tests])  # of nodes 1, 2, ...
-    moves = tree.weights[1:] * ((tree.values[1:] - tree.values[parents]) ** 2).sum(axis=1)
-    fall = np.bincount(tree.nodes["column"][parents], moves, n_columns + MAX_CONSTRUCTED)
-    # A constructed attribute's part goes to its columns, by the size of their coefficients.
-    slots = tree.terms["attribute"]
-    sizes = np.abs(tree.terms["factor"]) + 1e-12
-    handed = fall[n_columns + slots] * sizes / np.bincount(slots, sizes)[slots]
-    own = fall[:n_columns] + np.bincount(tree.terms["column"], handed, n_columns)
-    return np.asarray(own / tree.weights[0])
+def explain(predictor: Predictor, X: TableLike, classes: np.ndarray, c: int) -> Explanation:
+    """Split each row's mean vote for the class ``classes[c]`` among the columns."""
+    matrix, forest = predictor.encode(X), predictor.forest
+    credit = np.empty((matrix.n_rows, matrix.n_columns))
+    votes = predictor.summed_votes(matrix, np.arange(matrix.n_rows), credit, c)
+    credit /= forest.n_trees
+    index = X.index if isinstance(X, pd.DataFrame) else None
+    return Explanation(
+        label=classes[c],
+        baseline=float(forest.values[forest.starts["nodes"][:-1], c].mean()),
+        contributions=pd.DataFrame(credit, index, predictor.schema.names, copy=False),
+        score=votes[c] / forest.n_trees,
+        data=pd.DataFrame(predictor.schema.align(X)),
+    )

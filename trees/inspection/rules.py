@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 from itertools import groupby
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from trees.data.schema import Schema
-from trees.engine.records import CUT, LEAF, MISSING, SUBSET
-from trees.model.forest import FlatTree
+from trees.engine.records import CUT, LEAF, MISSING, SUBSET, FlatTree
+from trees.typing import Label
 
 
 class Condition(NamedTuple):
@@ -75,7 +75,7 @@ def leaf_conditions(tree: FlatTree, schema: Schema) -> Iterator[tuple[int, list[
             stack.append((int(test["first_child"]) + branch, {**path, column: narrowed}))
 
 
-def outcome(tree: FlatTree, node: int, classes: np.ndarray) -> tuple[Any, str]:
+def outcome(tree: FlatTree, node: int, classes: np.ndarray) -> tuple[Label, str]:
     """Return the class that a node predicts, and its share and weight in words."""
     c = int(np.argmax(tree.values[node]))
     weight = np.format_float_positional(tree.weights[node], precision=2, trim="-")

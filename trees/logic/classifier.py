@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
-from trees.data.schema import Schema, as_table
+from trees.data.schema import as_table
 from trees.data.training import Training
 from trees.estimators import parameters
-from trees.estimators.base import TabularClassifier
+from trees.estimators.base import Classifier
 from trees.logic import printing, prolog, pruning, storage
 from trees.logic.examples import ROW, Examples, table_examples
 from trees.logic.growth import Grower, Settings
@@ -38,7 +38,7 @@ _CONSTRAINTS = {
 }
 
 
-class LogicalTreeClassifier(TabularClassifier):
+class LogicalTreeClassifier(Classifier):
     """A binary tree of first-order tests, for ``Examples`` or a plain table.
 
     An example goes left if the node's test and all successful tests above it have a solution
@@ -111,12 +111,8 @@ class LogicalTreeClassifier(TabularClassifier):
                 leaves = trial.apply(examples.store, examples.codes[held])
                 trials.append(pruning.Trial(trial, leaves, training.labels[held], weights[held]))
             tree = pruning.prune_by_auroc(tree, trials)
-        self.tree_, self.classes_, self.main_table_ = tree, training.classes, _main_table(examples)
-        self.pos_label_ = training.classes[-1 - np.argmin(training.class_weights[::-1])]
-        if not relational:
-            self.schema_ = training.schema
-        elif hasattr(self, "schema_"):
-            del self.schema_
+        self._remember(training)
+        self.tree_, self.main_table_ = tree, _main_table(examples)
         return self
 
     def _grow(
@@ -195,7 +191,7 @@ class LogicalTreeClassifier(TabularClassifier):
         check_is_fitted(self)
         gains, shares = pruning.gains(self.tree_), dict[str, float]()
         for node in self.tree_.inner:
-            name = _subject(self.tree_.tests[node][-1], qualified=not hasattr(self, "schema_"))
+            name = _subject(self.tree_.tests[node][-1], qualified=self.schema_ is None)
             shares[name] = shares.get(name, 0.0) + gains[node] / gains.sum()
         return pd.Series(shares, dtype=float).sort_values(ascending=False)
 
@@ -206,7 +202,7 @@ class LogicalTreeClassifier(TabularClassifier):
 
     def _examples(self, X: Any) -> Examples:
         check_is_fitted(self)
-        if hasattr(self, "schema_") == isinstance(X, Examples):
+        if (self.schema_ is not None) == isinstance(X, Examples):
             wanted = "a plain table" if isinstance(X, Examples) else "Examples"
             raise ValueError(f"The model was fitted on {wanted}, and needs {wanted} to predict.")
         if not isinstance(X, Examples):
@@ -217,26 +213,21 @@ class LogicalTreeClassifier(TabularClassifier):
         return X
 
     def _fitted_state(self) -> dict[str, Any]:
-        check_is_fitted(self)
-        return storage.dump_tree(self.tree_) | {
-            "classes": state.dump_labels(self.classes_),
-            "positive": self.classes_.tolist().index(self.pos_label_),
-            "main_table": self.main_table_,
-            "schema": self.schema_.to_state() if hasattr(self, "schema_") else None,
-        }
+        return (
+            super()._fitted_state()
+            | storage.dump_tree(self.tree_)
+            | {"main_table": self.main_table_}
+        )
 
     def _restore(self, stored: dict[str, Any]) -> None:
         try:
-            classes, main = state.restore_labels(stored["classes"]), stored["main_table"]
+            super()._restore(stored)
+            self.main_table_ = main = stored["main_table"]
             state.require(main is None or isinstance(main, str), "its table has no name")
-            self.pos_label_ = classes[int(stored["positive"])]
-            tree = storage.restore_tree(stored, len(classes), main)
-            if stored["schema"] is not None:
-                state.require(main == ROW, "its columns belong to no table")
-                self.schema_ = Schema.from_state(stored["schema"])
+            state.require(self.schema_ is None or main == ROW, "its columns belong to no table")
+            self.tree_ = storage.restore_tree(stored, len(self.classes_), main)
         except (TypeError, LookupError) as error:
             raise ValueError(f"its logical tree is malformed: {error!r}") from error
-        self.tree_, self.classes_, self.main_table_ = tree, classes, main
 
 
 def _main_table(examples: Examples) -> str | None:

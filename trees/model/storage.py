@@ -1,21 +1,35 @@
-"""Checking stored arrays. Kernels do not check their indices, so everything is checked here."""
+"""A forest as a model file holds it. Kernels check no index, so all are checked here."""
 
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
 
 from trees.data.schema import Schema
-from trees.engine.records import CUT, LEAF, MULTIWAY, NODE, SUBSET, TERM, Forest
-from trees.model.forest import MAX_CONSTRUCTED, FlatTree, members
+from trees.engine.predicting.constructed import MAX_CONSTRUCTED
+from trees.engine.records import CUT, LEAF, MULTIWAY, NODE, STARTS, SUBSET, TERM, FlatTree, Forest
+from trees.model.forest import trees_of
+from trees.typing import State
+
+# These are the file format. The engine's records may change, but these only with its version.
+STORED_NODE = np.dtype(
+    [(name, "<i4") for name in ("kind", "column", "first_child", "n_children")]
+    + [(name, "<i4") for name in ("levels_start", "levels_stop")]
+    + [(name, "<f8") for name in ("threshold", "band", "share")]
+)
+STORED_TERM = np.dtype(
+    [(name, "<i4") for name in ("attribute", "column", "scores_start", "absolute")]
+    + [(name, "<f8") for name in ("centre", "scale", "factor")]
+)
 
 
-def require(condition: Any, fault: str) -> None:
+def require(condition: ArrayLike, fault: str) -> None:
     """Raise a ValueError that names the fault unless ``condition`` holds everywhere."""
     if not np.all(condition):
         raise ValueError(fault)
 
 
-def checked_array(stored: Any, dtype: Any, *shape: int | None) -> np.ndarray:
+def checked_array(stored: Any, dtype: DTypeLike, *shape: int | None) -> np.ndarray:
     """Return a stored array if it has this type and shape; None stands for any length."""
     require(
         isinstance(stored, np.ndarray)
@@ -27,7 +41,7 @@ def checked_array(stored: Any, dtype: Any, *shape: int | None) -> np.ndarray:
     return np.require(stored, requirements=["C", "W", "A"])
 
 
-def dump_labels(classes: np.ndarray) -> Any:
+def dump_labels(classes: np.ndarray) -> np.ndarray | list[object]:
     """Return class labels in a form that can be stored."""
     return classes.tolist() if classes.dtype == object else classes
 
@@ -39,26 +53,39 @@ def restore_labels(stored: Any) -> np.ndarray:
     return classes
 
 
-def restore_forest(stored: dict[str, Any], schema: Schema, n_classes: int) -> Forest:
+def dump_forest(forest: Forest) -> State:
+    """Return a forest's arrays in their stored form."""
+    return forest._asdict() | {
+        "nodes": _by_field(forest.nodes, STORED_NODE),
+        "terms": _by_field(forest.terms, STORED_TERM),
+        "starts": forest.starts.view(np.int64).reshape(-1, 4),
+    }
+
+
+def _by_field(records: np.ndarray, dtype: np.dtype) -> np.ndarray:
+    return records[list(dtype.names or ())].astype(dtype, copy=False)
+
+
+def restore_forest(stored: State, schema: Schema, n_classes: int) -> Forest:
     """Return stored trees, once it is certain that a kernel can follow them."""
-    nodes = checked_array(stored["nodes"], NODE, None)
+    nodes = _by_field(checked_array(stored["nodes"], STORED_NODE, None), NODE)
+    starts = checked_array(stored["starts"], np.int64, None, 4)
     forest = Forest(
         nodes=nodes,
         values=checked_array(stored["values"], np.float64, len(nodes), n_classes),
         weights=checked_array(stored["weights"], np.float64, len(nodes)),
         levels=checked_array(stored["levels"], np.int32, None),
-        terms=checked_array(stored["terms"], TERM, None),
+        terms=_by_field(checked_array(stored["terms"], STORED_TERM, None), TERM),
         scores=checked_array(stored["scores"], np.float64, None),
-        starts=checked_array(stored["starts"], np.int64, None, 4),
+        starts=starts.ravel().view(STARTS),
     )
-    starts = forest.starts
     sizes = [len(part) for part in (nodes, forest.levels, forest.terms, forest.scores)]
     require(len(starts) > 1 and not starts[0].any() and starts[-1].tolist() == sizes, "no trees")
     require((starts[1:] >= starts[:-1]) & (starts[1:, :1] > starts[:-1, :1]), "its trees overlap")
     require((forest.values >= 0) & (forest.values <= 1 + 1e-9), "a class share is not in [0, 1]")
     require(np.isfinite(forest.weights) & (forest.weights >= 0), "a node's weight is not a weight")
     require(np.isfinite(forest.scores), "a level's score is not a number")
-    for tree in members(forest):
+    for tree in trees_of(forest):
         _check_terms(tree, schema.n_levels)
         _check_nodes(tree, schema.n_levels)
     return forest

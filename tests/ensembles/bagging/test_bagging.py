@@ -10,8 +10,8 @@ from sklearn.metrics import roc_auc_score
 from sklearn.neighbors import KNeighborsClassifier
 
 import keel
-from ensembles import BEATClassifier, UBEATClassifier
-from ensembles.bagging.members import Nursery
+from ensembles import BEATClassifier, LEATClassifier, UBEATClassifier
+from ensembles.bagging.members.trees import EvolvedTrees
 from trees import (
     AlphaTreeClassifier,
     BudgetedGARGDTClassifier,
@@ -84,7 +84,7 @@ def test_any_sampler_takes_text_and_gaps(member, sampler, claims):
     model = BEATClassifier(member, 10, sampler=sampler, calibrate=False, random_state=0)
     assert held_out_auroc(model, *claims) > 0.75
     if member is not None and not isinstance(member, LogicalTreeClassifier):
-        assert model.forest_.values[0] == pytest.approx([0.5, 0.5], abs=0.02)
+        assert model.estimators_[0].tree_.values[0] == pytest.approx([0.5, 0.5], abs=0.02)
 
 
 @pytest.mark.parametrize("n_rare", [2, 3, 4])
@@ -124,26 +124,44 @@ def test_members_take_the_alphas_in_turn(claims):
     assert [str(a) == str(b) for a, b in zip(same, mixed, strict=True)] == [True, False] * 2
 
 
+def test_default_members_are_grown_with_their_own_alpha(claims):
+    def rules(alphas):
+        # One member for each population, so that no tree depends on an earlier one.
+        model = UBEATClassifier(n_estimators=4, alphas=alphas, random_state=0).fit(*claims)
+        return np.array([str(member) for member in model.estimators_])
+
+    low, high, mixed = rules([0.5]), rules([2]), rules([0.5, 2])
+    assert (low != high).all()
+    np.testing.assert_array_equal(mixed, [low[0], high[1], low[2], high[3]])
+    assert len(set(UBEATClassifier().alphas)) > 1
+
+
+def test_a_model_offers_only_what_it_can_do(claims):
+    assert hasattr(UBEATClassifier(AlphaTreeClassifier()), "explain")
+    for model in (UBEATClassifier(RidgeClassifier(), 2), LEATClassifier()):
+        assert not hasattr(model.fit(*claims), "explain")
+
+
 def test_no_group_is_on_two_sides_of_any_split(monkeypatch):
     rng = np.random.default_rng(0)
     groups = rng.integers(60, size=600)
-    lineage, winners, checked = Nursery.lineage, BudgetedGARGDTClassifier.winners, []
+    population, evolve, checked = EvolvedTrees._evolve, BudgetedGARGDTClassifier.evolve, []
 
-    def watched_lineage(self, held_out, *arguments):
+    def watched_population(self, bags, held_out, *arguments):
         checked.append({*groups[held_out]})
-        return lineage(self, held_out, *arguments)
+        return population(self, bags, held_out, *arguments)
 
-    def watched_winners(self, bags, *arguments):
+    def watched_evolve(self, bags, *arguments):
         bags = list(bags)
         for bag in bags:
-            grown, judges = {*groups[bag.rows[bag.draws > 0]]}, {*groups[bag.rows[bag.draws == 0]]}
-            assert judges
-            assert not grown & judges
-            assert not (grown | judges) & checked[-1]
-        return winners(self, bags, *arguments)
+            grown, spare = {*groups[bag.rows[bag.draws > 0]]}, {*groups[bag.rows[bag.draws == 0]]}
+            assert spare
+            assert not grown & spare
+            assert not (grown | spare) & checked[-1]
+        return evolve(self, bags, *arguments)
 
-    monkeypatch.setattr(Nursery, "lineage", watched_lineage)
-    monkeypatch.setattr(BudgetedGARGDTClassifier, "winners", watched_winners)
+    monkeypatch.setattr(EvolvedTrees, "_evolve", watched_population)
+    monkeypatch.setattr(BudgetedGARGDTClassifier, "evolve", watched_evolve)
     UBEATClassifier(random_state=0).fit(
         rng.normal(size=(600, 2)), rng.random(600) < 0.2, groups=groups
     )

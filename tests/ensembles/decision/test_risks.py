@@ -8,8 +8,11 @@ from sklearn.metrics import brier_score_loss, recall_score, roc_auc_score
 
 from benchmarks.timing import rare_events
 from ensembles import BEATClassifier, UBEATClassifier
-from ensembles.decision.risks import FLOOR, HeldOut, auroc, exceeded_by, fit_risk_map
+from ensembles.decision.held_out import ScoredRows
+from ensembles.decision.risks import FLOOR, fit_risk_map
+from ensembles.decision.thresholds import exceeded_by
 from trees import AlphaTreeClassifier
+from trees.data.ranking import mean_auroc
 
 
 def patients(n, seed):
@@ -72,7 +75,9 @@ def held_out(n, slope, seed=0):
     vote = rng.beta(1, 3, n).round(2)
     logit = np.log((vote + FLOOR) / (1 - vote + FLOOR))
     labels = (rng.random(n) < expit(slope * logit - 1)).astype(int)
-    return HeldOut(np.c_[1 - vote, vote], labels, rng.uniform(1, 2, n), np.ones(n)), logit[:, None]
+    return ScoredRows(np.c_[1 - vote, vote], labels, rng.uniform(1, 2, n), np.ones(n)), logit[
+        :, None
+    ]
 
 
 @pytest.mark.parametrize("n", [5000, 90_000])
@@ -94,7 +99,7 @@ def test_the_map_always_rises(n, slope):
 def test_auroc_matches_scikit_learn(seed):
     rows, _ = held_out(200, 1, seed)
     expected = roc_auc_score(rows.labels, rows.votes[:, 1], sample_weight=rows.weights)
-    assert auroc(rows) == pytest.approx(expected)
+    assert mean_auroc(rows.votes, rows.labels, rows.weights) == pytest.approx(expected)
 
 
 def test_a_threshold_counts_the_new_row_too():

@@ -14,11 +14,12 @@ from trees import C45Classifier
 
 PROGRAM = """
 from trees.engine.compile import kernel
+from trees.sizes import FACTOR
 from trees.engine.splitting.criteria import xlogx
 
 @kernel
 def twice(x):
-    return 2 * xlogx(x)
+    return FACTOR * xlogx(x)
 
 print(round(twice(2.0), 3))
 """
@@ -40,6 +41,7 @@ def run(folder, *arguments, **variables):
 def copy(tmp_path):
     shutil.copytree(Path(trees.engine.__file__).parent, tmp_path / "trees" / "engine")
     (tmp_path / "trees" / "__init__.py").touch()
+    (tmp_path / "trees" / "sizes.py").write_text("FACTOR = 2\n")
     (tmp_path / "program.py").write_text(PROGRAM)
     return tmp_path
 
@@ -51,6 +53,8 @@ def test_code_compiles_once_and_again_when_a_callee_changes(copy):
     callee = copy / "trees" / "engine" / "splitting" / "criteria.py"
     callee.write_text(callee.read_text("utf-8").replace("x * math.log(x)", "x"), "utf-8")
     assert run(copy, "program.py", **cache) == ("4.0", True)
+    (copy / "trees" / "sizes.py").write_text("FACTOR = 3\n")
+    assert run(copy, "program.py", **cache) == ("6.0", True)
 
 
 def test_a_callee_in_a_subpackage_is_followed_too(copy):

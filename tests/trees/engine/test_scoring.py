@@ -7,8 +7,7 @@ from hypothesis import strategies as st
 from ensembles import BEATClassifier
 from tests.trees import naive
 from trees import AlphaTreeClassifier, BudgetedGARGDTClassifier, C45Classifier
-from trees.engine.predicting.scoring import FLOOD, STEPS, make_plan
-from trees.model.forest import _new_plan, members
+from trees.engine.predicting.compact import DENSE, LEVELWISE
 
 MODELS = [C45Classifier(), AlphaTreeClassifier(), BudgetedGARGDTClassifier(random_state=0)]
 
@@ -22,21 +21,19 @@ def test_votes_match_a_recursive_descent(table, model):
     np.testing.assert_allclose(model.predict_proba(X), slow, atol=1e-9)
 
 
-@pytest.mark.parametrize(("n_rows", "way"), [(200, FLOOD), (3000, STEPS)])
-def test_short_cuts_equal_single_rows_to_the_last_bit(n_rows, way):
+@pytest.mark.parametrize(("n_rows", "method"), [(200, DENSE), (3000, LEVELWISE)])
+def test_bulk_methods_equal_single_rows_to_the_last_bit(n_rows, method):
     rng = np.random.default_rng(0)
     X = pd.DataFrame(rng.normal(size=(n_rows, 4)).round(1)).assign(t=rng.choice([*"abcd"], n_rows))
     y = (X[0] + (X["t"] == "b") + rng.normal(size=n_rows)).round().clip(0, 2)
     X = X.mask(rng.random(X.shape) < 0.1)
     model = BEATClassifier(n_estimators=10, calibrate=False, random_state=0).fit(X, y)
-    plan = _new_plan(10, len(model.forest_.nodes), 8)
-    make_plan(model.forest_, 8, plan)
-    assert (plan.ways == way).all()
+    assert (model.members_.predictor.compact.methods == method).all()
     bulk = model.predict_proba(X)[:100]
     singly = np.vstack([model.predict_proba(X[i : i + 1]) for i in range(100)])
     np.testing.assert_array_equal(bulk, singly)
     rows = model.schema_.encode(X[:100])
-    slow = np.mean([[naive.vote(t, row) for row in rows] for t in members(model.forest_)], axis=0)
+    slow = np.mean([[naive.vote(m.tree_, row) for row in rows] for m in model.estimators_], axis=0)
     np.testing.assert_allclose(bulk, slow, atol=1e-9)
 
 

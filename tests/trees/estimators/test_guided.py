@@ -7,9 +7,8 @@ from hypothesis import strategies as st
 import keel
 from tests.trees import naive
 from trees import C45Classifier, GARGDTClassifier, RGDTClassifier
-from trees.engine.growing import grower
-from trees.engine.searching.evolution import evolve
-from trees.engine.searching.genetics import Rates
+from trees.engine import grower
+from trees.engine.searching.genetics import Rates, evolve
 
 
 @pytest.fixture(scope="module")

@@ -13,13 +13,16 @@ from trees.engine.records import (
     N_NODES,
     PAUSED,
     SUBSET,
-    Growth,
-    Pile,
-    Scan,
-    Table,
-    Tree,
+    Attributes,
+    GrowingTree,
+    GrowthSettings,
+    NodeRows,
+    RowStack,
+    Span,
+    SplitSpace,
+    TrainingTable,
 )
-from trees.engine.routing import has_room, learn_shares, push_children, route
+from trees.engine.routing import has_capacity, learn_shares, push_children, route
 from trees.engine.splitting.criteria import TOLERANCE, total
 from trees.engine.splitting.exhaustive import best_split, count_values, list_subset
 from trees.engine.splitting.randomized import random_split
@@ -29,7 +32,7 @@ WORK_PER_CALL = 20_000_000
 
 
 @routine
-def add_leaves(tree: Tree, n: int) -> None:
+def add_leaves(tree: GrowingTree, n: int) -> None:
     """Append ``n`` leaves."""
     for i in range(tree.size[N_NODES], tree.size[N_NODES] + n):
         node = tree.nodes[i]
@@ -49,18 +52,17 @@ def make_leaf(node: np.void) -> None:
 
 @kernel
 def grow(
-    table: Table,
-    growth: Growth,
-    attributes: tuple[np.ndarray, np.ndarray],
-    tree: Tree,
-    pile: Pile,
-    scan: Scan,
+    table: TrainingTable,
+    settings: GrowthSettings,
+    attributes: Attributes,
+    tree: GrowingTree,
+    stack: RowStack,
+    space: SplitSpace,
     state: np.ndarray | None,
     exhaustive: bool | None,
 ) -> int:
     """Grow ``tree`` depth first from the loaded rows, which are in class order.
 
-    ``attributes`` holds the columns that may be tested, and the one forced at the root, if any.
     Tests that the tree already has are kept, so further rows can extend it. Give either a
     random ``state`` or ``exhaustive``: numba does not compile the search whose argument is None.
     """
@@ -68,57 +70,76 @@ def grow(
     if tree.size[N_NODES] == 0:
         add_leaves(tree, 1)
     work = 0
-    while pile.n_tasks[0]:
-        task = pile.tasks[pile.n_tasks[0] - 1]
-        node, depth, key, span = (
-            task["node"],
-            task["depth"],
-            task["key"],
-            (task["start"], task["stop"]),
-        )
-        rows, weights = pile.rows[span[0] : span[1]], pile.weights[span[0] : span[1]]
+    while stack.n_tasks[0]:
+        task = stack.tasks[stack.n_tasks[0] - 1]
+        node, depth, key = task["node"], task["depth"], task["key"]
+        span = Span(task["start"], task["stop"])
+        rows, weights = stack.rows[span.start : span.stop], stack.weights[span.start : span.stop]
         test, totals = tree.nodes[node], tree.counts[node]
         if work > WORK_PER_CALL:
             return PAUSED
-        if not has_room(pile, table.values[test["column"]], span[0], span[1], test["n_children"]):
+        if not has_capacity(stack, table.values[test["column"]], span, test["n_children"]):
             return FULL
-        _tally(table.labels, rows, weights, totals, scan.class_start)
-        if test["kind"] == LEAF and depth < growth.max_depth and _is_mixed(totals, growth):
+        _tally(table.labels, rows, weights, totals, space.class_start)
+        if test["kind"] == LEAF and depth < settings.max_depth and _is_mixed(totals, settings):
             forced = depth == 0 and len(root) > 0
             offered = root if forced else columns
+            node_rows = NodeRows(rows, weights, totals, key)
             best = -1
             if exhaustive is not None:
-                best = best_split(table, growth, offered, (rows, weights, key), forced, scan)
+                best = best_split(table, settings, offered, node_rows, forced, space)
                 work += len(rows) * len(offered)
             if state is not None:
-                best = random_split(table, growth, offered, (rows, weights, totals), scan, state)
+                best = random_split(table, settings, offered, node_rows, space, state)
                 if best < 0 and forced:  # the root's column is constant
                     offered = columns
-                    best = random_split(
-                        table, growth, offered, (rows, weights, totals), scan, state
-                    )
+                    best = random_split(table, settings, offered, node_rows, space, state)
             if best >= 0:
-                column, split = offered[best], scan.splits[best]
+                column, split = offered[best], space.splits[best]
                 n_children = table.n_levels[column] if split["kind"] == MULTIWAY else 2
                 if not (
-                    has_room(pile, table.values[column], span[0], span[1], n_children)
+                    has_capacity(stack, table.values[column], span, n_children)
                     and tree.size[N_NODES] + n_children <= len(tree.nodes)
                     and tree.size[N_LEVELS] + table.n_levels[column] <= len(tree.levels)
                 ):
                     return FULL
-                _adopt(split, column, n_children, test, tree)
+                _add_test(split, column, n_children, test, tree)
                 if exhaustive is not None:
-                    _complete(table, node, tree, pile, span, scan)
+                    _complete(table, node, tree, stack, span, space)
                 if state is not None:
                     _complete_random(split, test, tree)
-        pile.n_tasks[0] -= 1
+        stack.n_tasks[0] -= 1
         if test["kind"] != LEAF:
             x = table.values[test["column"]]
-            if growth.softness and test["kind"] == CUT:
-                test["band"] = growth.softness * _spread(x, rows, weights, test["threshold"])
-            route(tree.nodes, tree.levels, node, x, pile, span, False)
-            push_children(pile, test, depth + 1, key)
+            if settings.softness and test["kind"] == CUT:
+                test["band"] = settings.softness * _spread(x, rows, weights, test["threshold"])
+            route(tree.nodes, tree.levels, node, x, stack, span, False)
+            push_children(stack, test, depth + 1, key)
     return DONE
+
+
+@kernel
+def estimate_shares(tree: GrowingTree, shrinkage: float) -> None:
+    """Work out each node's class shares.
+
+    A child moves from its parent's shares by the observed step times W / (W + ``shrinkage``), where
+    W is the parent's weight. An empty leaf stays with its parent's.
+    """
+    values, weights = tree.values, tree.weights
+    weights[0] = total(tree.counts[0])
+    for c in range(values.shape[1]):
+        values[0, c] = tree.counts[0, c] / weights[0]
+    for parent in range(tree.size[N_NODES]):
+        first = tree.nodes[parent]["first_child"]
+        for child in range(first, first + tree.nodes[parent]["n_children"]):
+            weights[child] = total(tree.counts[child])
+            factor = weights[parent] / (weights[parent] + shrinkage)
+            for c in range(values.shape[1]):
+                values[child, c] = values[parent, c]
+                if weights[child] > 0.0:
+                    before = factor * tree.counts[parent, c] / weights[parent]
+                    after = factor * tree.counts[child, c] / weights[child]
+                    values[child, c] = max(values[parent, c] - before, 0.0) + after
 
 
 @routine
@@ -142,16 +163,18 @@ def _tally(
 
 
 @routine
-def _is_mixed(totals: np.ndarray, growth: Growth) -> bool:
+def _is_mixed(totals: np.ndarray, settings: GrowthSettings) -> bool:
     """Tell whether a node is impure, and heavy enough to split."""
     weight, most = total(totals), 0.0
     for c in range(len(totals)):
         most = max(most, totals[c])
-    return weight - most > TOLERANCE and weight >= 2.0 * growth.min_leaf_weight - TOLERANCE
+    return weight - most > TOLERANCE and weight >= 2.0 * settings.min_leaf_weight - TOLERANCE
 
 
 @routine
-def _adopt(split: np.void, column: int, n_children: int, test: np.void, tree: Tree) -> None:
+def _add_test(
+    split: np.void, column: int, n_children: int, test: np.void, tree: GrowingTree
+) -> None:
     """Give a leaf a test and children."""
     test["kind"], test["column"], test["n_children"] = split["kind"], column, n_children
     test["threshold"] = 0.0 if split["kind"] == MULTIWAY else split["threshold"]
@@ -160,31 +183,38 @@ def _adopt(split: np.void, column: int, n_children: int, test: np.void, tree: Tr
 
 
 @routine
-def _end_subset(test: np.void, tree: Tree, n_listed: int) -> None:
+def _end_subset(test: np.void, tree: GrowingTree, n_listed: int) -> None:
     test["levels_start"], test["threshold"] = tree.size[N_LEVELS], 0.0
     test["levels_stop"] = tree.size[N_LEVELS] = tree.size[N_LEVELS] + n_listed
 
 
 @routine
-def _complete(table: Table, node: int, tree: Tree, pile: Pile, span: tuple, scan: Scan) -> None:
+def _complete(
+    table: TrainingTable,
+    node: int,
+    tree: GrowingTree,
+    stack: RowStack,
+    span: Span,
+    space: SplitSpace,
+) -> None:
     """List a new test's levels, and share unknown values out as the known ones go."""
     test = tree.nodes[node]
     if test["kind"] == SUBSET:
-        rows, weights = pile.rows[span[0] : span[1]], pile.weights[span[0] : span[1]]
-        n = count_values(table, np.int64(test["column"]), rows, weights, scan)
+        rows, weights = stack.rows[span.start : span.stop], stack.weights[span.start : span.stop]
+        n = count_values(table, np.int64(test["column"]), rows, weights, space)
         levels = tree.levels[tree.size[N_LEVELS] :]
-        _end_subset(test, tree, list_subset(scan, n, test["threshold"], levels))
-    learn_shares(tree.nodes, tree.levels, node, table.values[test["column"]], pile, span)
+        _end_subset(test, tree, list_subset(space, n, test["threshold"], levels))
+    learn_shares(tree.nodes, tree.levels, node, table.values[test["column"]], stack, span)
 
 
 @routine
-def _complete_random(split: np.void, test: np.void, tree: Tree) -> None:
+def _complete_random(split: np.void, test: np.void, tree: GrowingTree) -> None:
     """List a new test's one level, and send unknown values where the search put them."""
     if test["kind"] == SUBSET:
         tree.levels[tree.size[N_LEVELS]] = split["threshold"]
         _end_subset(test, tree, 1)
-    tree.nodes[test["first_child"]]["share"] = split["ratio"]
-    tree.nodes[test["first_child"] + 1]["share"] = 1.0 - split["ratio"]
+    tree.nodes[test["first_child"]]["share"] = split["unknown_left"]
+    tree.nodes[test["first_child"] + 1]["share"] = 1.0 - split["unknown_left"]
 
 
 @routine

@@ -6,18 +6,29 @@ import numpy as np
 
 from trees.engine.compile import kernel, routine
 from trees.engine.growing.growth import WORK_PER_CALL, make_leaf
-from trees.engine.records import DONE, FULL, LEAF, MISSING, N_NODES, PAUSED, Pile, Table, Tree
-from trees.engine.routing import copy_rows, has_room, learn_shares, push, push_children, route
+from trees.engine.records import (
+    DONE,
+    FULL,
+    LEAF,
+    MISSING,
+    N_NODES,
+    PAUSED,
+    GrowingTree,
+    RowStack,
+    Span,
+    TrainingTable,
+)
+from trees.engine.routing import copy_rows, has_capacity, learn_shares, push, push_children, route
 from trees.engine.splitting.criteria import TOLERANCE, estimated_errors, total
 
 ON_THE_WAY_UP = -1  # a task's depth, once its children have been queued
 
 
-class Pruning(NamedTuple):
-    """Settings and room for pruning.
+class PruningSpace(NamedTuple):
+    """Settings and space for pruning.
 
     Rows that reach a leaf are set aside in ``rows`` and ``weights``. A subtree's rows then lie side
-    by side there, within its ``spans``, ready to be sent down again.
+    by side there, between its ``starts`` and ``stops``, ready to be sent down again.
     """
 
     confidence: float
@@ -26,7 +37,8 @@ class Pruning(NamedTuple):
     rows: np.ndarray
     weights: np.ndarray
     n_rows: np.ndarray
-    spans: np.ndarray
+    starts: np.ndarray
+    stops: np.ndarray
     estimates: np.ndarray  # of each finished subtree
     tally: np.ndarray
 
@@ -40,7 +52,7 @@ def _errors(counts: np.ndarray) -> float:
 
 
 @kernel
-def collapse(tree: Tree, errors: np.ndarray) -> None:
+def collapse(tree: GrowingTree, errors: np.ndarray) -> None:
     """Make a leaf of every subtree that has no fewer training errors than its root."""
     for i in range(tree.size[N_NODES] - 1, -1, -1):
         node = tree.nodes[i]
@@ -54,70 +66,81 @@ def collapse(tree: Tree, errors: np.ndarray) -> None:
 
 
 @routine
-def _estimate(counts: np.ndarray, pruning: Pruning) -> float:
+def _estimate(counts: np.ndarray, pruning: PruningSpace) -> float:
     return estimated_errors(total(counts), _errors(counts), pruning.confidence, pruning.z)
 
 
 @routine
-def _count(labels: np.ndarray, pile: Pile, span: tuple, counts: np.ndarray) -> None:
+def _count(labels: np.ndarray, stack: RowStack, span: Span, counts: np.ndarray) -> None:
     for c in range(len(counts)):
         counts[c] = 0.0
-    for i in range(span[0], span[1]):
-        counts[labels[pile.rows[i]]] += pile.weights[i]
+    for i in range(span.start, span.stop):
+        counts[labels[stack.rows[i]]] += stack.weights[i]
 
 
 @kernel
-def prune(table: Table, tree: Tree, pile: Pile, trial: Pile, pruning: Pruning) -> int:
-    """Prune bottom-up, with the training rows loaded on ``pile``. ``trial`` is as large."""
+def prune(
+    table: TrainingTable, tree: GrowingTree, stack: RowStack, trial: RowStack, pruning: PruningSpace
+) -> int:
+    """Prune bottom-up, with the training rows loaded on ``stack``. ``trial`` is as large."""
     work = 0
-    while pile.n_tasks[0] and work < WORK_PER_CALL:
-        task = pile.tasks[pile.n_tasks[0] - 1]
-        node, span = task["node"], (task["start"], task["stop"])
+    while stack.n_tasks[0] and work < WORK_PER_CALL:
+        task = stack.tasks[stack.n_tasks[0] - 1]
+        node, span = task["node"], Span(task["start"], task["stop"])
         test = tree.nodes[node]
         if task["depth"] == ON_THE_WAY_UP:
-            work += 10 * (pruning.n_rows[0] - pruning.spans[node, 0])
-            if not _decide(table, tree, node, pile, trial, pruning):
+            work += 10 * (pruning.n_rows[0] - pruning.starts[node])
+            if not _decide(table, tree, node, stack, trial, pruning):
                 return FULL
             continue
-        _count(table.labels, pile, span, tree.counts[node])
-        aside = pruning.spans[node, 0] = pruning.n_rows[0]
+        _count(table.labels, stack, span, tree.counts[node])
+        aside = pruning.starts[node] = pruning.n_rows[0]
         if test["kind"] == LEAF:
-            if aside + span[1] - span[0] > len(pruning.rows):
+            if aside + span.stop - span.start > len(pruning.rows):
                 return FULL
-            rows, weights = pile.rows[span[0] : span[1]], pile.weights[span[0] :]
+            rows, weights = stack.rows[span.start : span.stop], stack.weights[span.start :]
             copy_rows(rows, weights, pruning.rows[aside:], pruning.weights[aside:])
-            pruning.spans[node, 1] = pruning.n_rows[0] = aside + len(rows)
+            pruning.stops[node] = pruning.n_rows[0] = aside + len(rows)
             pruning.estimates[node] = _estimate(tree.counts[node], pruning)
-            pile.n_tasks[0] -= 1
-        elif _descend(table, tree, node, pile, span, True):
+            stack.n_tasks[0] -= 1
+        elif _descend(table, tree, node, stack, span, True):
             task["depth"] = ON_THE_WAY_UP
         else:
             return FULL
-    return PAUSED if pile.n_tasks[0] else DONE
+    return PAUSED if stack.n_tasks[0] else DONE
 
 
 @routine
-def _descend(table: Table, tree: Tree, node: int, pile: Pile, span: tuple, relearn: bool) -> bool:
-    """Queue a node's children with their rows; return False if there is no room."""
+def _descend(
+    table: TrainingTable, tree: GrowingTree, node: int, stack: RowStack, span: Span, relearn: bool
+) -> bool:
+    """Queue a node's children with their rows; return False if there is no space."""
     test = tree.nodes[node]
     x = table.values[test["column"]]
-    if not has_room(pile, x, span[0], span[1], test["n_children"]):
+    if not has_capacity(stack, x, span, test["n_children"]):
         return False
     if relearn:
-        learn_shares(tree.nodes, tree.levels, node, x, pile, span)
-    route(tree.nodes, tree.levels, node, x, pile, span, False)
-    push_children(pile, test, 0, np.uint64(0))
+        learn_shares(tree.nodes, tree.levels, node, x, stack, span)
+    route(tree.nodes, tree.levels, node, x, stack, span, False)
+    push_children(stack, test, 0, np.uint64(0))
     return True
 
 
 @routine
-def _decide(table: Table, tree: Tree, node: int, pile: Pile, trial: Pile, pruning: Pruning) -> bool:
-    """Keep a subtree, make it a leaf, or raise its heaviest child; False if there is no room."""
-    test, task = tree.nodes[node], pile.tasks[pile.n_tasks[0] - 1]
-    first, last = pruning.spans[node, 0], pruning.n_rows[0]
-    if task["start"] + last - first >= len(pile.rows):
+def _decide(
+    table: TrainingTable,
+    tree: GrowingTree,
+    node: int,
+    stack: RowStack,
+    trial: RowStack,
+    pruning: PruningSpace,
+) -> bool:
+    """Keep a subtree, make it a leaf, or raise its heaviest child; False if there is no space."""
+    test, task = tree.nodes[node], stack.tasks[stack.n_tasks[0] - 1]
+    first, last = pruning.starts[node], pruning.n_rows[0]
+    if task["start"] + last - first >= len(stack.rows):
         return False
-    pruning.spans[node, 1] = last
+    pruning.stops[node] = last
     as_tree, heaviest, most = 0.0, 0, 0.0
     for child in range(test["first_child"], test["first_child"] + test["n_children"]):
         as_tree += pruning.estimates[child]
@@ -139,29 +162,34 @@ def _decide(table: Table, tree: Tree, node: int, pile: Pile, trial: Pile, prunin
         copy_rows(
             pruning.rows[first:last],
             pruning.weights[first:],
-            pile.rows[start:],
-            pile.weights[start:],
+            stack.rows[start:],
+            stack.weights[start:],
         )
         task["stop"], task["depth"], pruning.n_rows[0] = start + last - first, 0, first
         return True
     pruning.estimates[node] = as_tree
-    pile.n_tasks[0] -= 1
+    stack.n_tasks[0] -= 1
     return True
 
 
 @routine
 def _estimate_raised(
-    table: Table, tree: Tree, node: int, child: int, trial: Pile, pruning: Pruning
+    table: TrainingTable,
+    tree: GrowingTree,
+    node: int,
+    child: int,
+    trial: RowStack,
+    pruning: PruningSpace,
 ) -> float:
     """Return the estimate of ``child``'s subtree if all of ``node``'s rows went through it.
 
     Without unknown values the child's own rows stay where they are, so only the others are sent.
-    With them every share changes, and all are sent. Returns NaN if there is no room.
+    With them every share changes, and all are sent. Returns NaN if there is no space.
     """
     afresh = pruning.has_unknowns
     n = 0
-    for i in range(pruning.spans[node, 0], pruning.spans[node, 1]):
-        if afresh or not pruning.spans[child, 0] <= i < pruning.spans[child, 1]:
+    for i in range(pruning.starts[node], pruning.stops[node]):
+        if afresh or not pruning.starts[child] <= i < pruning.stops[child]:
             trial.rows[n], trial.weights[n] = pruning.rows[i], pruning.weights[i]
             n += 1
     trial.n_tasks[0] = 0
@@ -170,8 +198,8 @@ def _estimate_raised(
     while trial.n_tasks[0]:
         trial.n_tasks[0] -= 1
         task = trial.tasks[trial.n_tasks[0]]
-        below, span = task["node"], (task["start"], task["stop"])
-        if span[0] == span[1]:
+        below, span = task["node"], Span(task["start"], task["stop"])
+        if span.start == span.stop:
             continue
         if tree.nodes[below]["kind"] == LEAF:
             _count(table.labels, trial, span, pruning.tally)
@@ -186,7 +214,7 @@ def _estimate_raised(
 
 
 @kernel
-def compact(tree: Tree, order: np.ndarray) -> int:
+def renumber(tree: GrowingTree, order: np.ndarray) -> int:
     """List the reachable nodes in ``order``, breadth first, and point them at their new places.
 
     Also sets each child's share from the counts, which the trials of pruning leave stale.

@@ -7,6 +7,7 @@ import numpy as np
 
 from trees.engine.compile import kernel, routine
 
+MAX_CONSTRUCTED = 16  # attributes for one tree
 CLIP = 6.0  # standard deviations; one wild value must not swamp a sum
 
 
@@ -52,26 +53,25 @@ def construct(
 
 @routine
 def share_credit(
-    terms: np.ndarray, scores: np.ndarray, columns: np.ndarray, shape: tuple, credit: np.ndarray
+    terms: np.ndarray, scores: np.ndarray, columns: np.ndarray, n_columns: int, credit: np.ndarray
 ) -> None:
     """Hand each constructed attribute's credit on to its columns, by the size of their terms."""
-    n_rows, n_columns = shape
     first = 0
     for last in range(len(terms)):
         if last + 1 < len(terms) and terms[last + 1]["attribute"] == terms[last]["attribute"]:
             continue
         slot = n_columns + terms[last]["attribute"]
-        for i in range(n_rows):
+        for i in range(credit.shape[1]):
             whole = 0.0
             for t in range(first, last + 1):
-                whole += _claim(terms[t], scores, columns[terms[t]["column"], i])
+                whole += _size(terms[t], scores, columns[terms[t]["column"], i])
             for t in range(first, last + 1):
-                claim = _claim(terms[t], scores, columns[terms[t]["column"], i])
-                credit[terms[t]["column"], i] += credit[slot, i] * claim / whole
+                size = _size(terms[t], scores, columns[terms[t]["column"], i])
+                credit[terms[t]["column"], i] += credit[slot, i] * size / whole
             credit[slot, i] = 0.0
         first = last + 1
 
 
 @routine
-def _claim(term: np.void, scores: np.ndarray, value: float) -> float:
+def _size(term: np.void, scores: np.ndarray, value: float) -> float:
     return abs(term_value(term, scores, value)) + 1e-12

@@ -11,7 +11,7 @@ import numpy as np
 
 from trees.engine.compile import kernel, reduction, routine
 from trees.engine.predicting.constructed import construct, standardise
-from trees.engine.records import Table
+from trees.engine.records import TrainingTable
 from trees.engine.rng import below, by_weight, shuffle_next, uniform
 
 MAX_TERMS = 12
@@ -20,8 +20,8 @@ N_TERMS, N_SCORES = range(2)
 WEIGHTS, SIGNS, INSIDE, OUTSIDE = range(MAX_TERMS, MAX_TERMS + 4)
 
 
-class Directions(NamedTuple):
-    """Room for the constructed attributes, of which ``size`` tells the part in use, and to work."""
+class DirectionSpace(NamedTuple):
+    """The constructed attributes, of which ``size`` tells the part in use, and space to work."""
 
     terms: np.ndarray
     scores: np.ndarray
@@ -29,40 +29,49 @@ class Directions(NamedTuple):
     candidates: np.ndarray
     design: np.ndarray  # a row for each standardised column, then the four rows named above
     gram: np.ndarray
-    vectors: np.ndarray
+    coefficients: np.ndarray
+    squares_inside: np.ndarray
+    squares_outside: np.ndarray
     level_weights: np.ndarray
 
 
 @kernel
 def fit_directions(
-    table: Table, sample: tuple, n_rows: int, genes: np.ndarray, room: Directions, state: np.ndarray
+    table: TrainingTable,
+    rows: np.ndarray,
+    row_weights: np.ndarray,
+    n_rows: int,
+    genes: np.ndarray,
+    space: DirectionSpace,
+    state: np.ndarray,
 ) -> None:
-    """Fit the attributes to a weighted sample on the columns in ``genes``, and fill in all rows."""
-    rows, row_weights = sample
-    n, n_columns, n_candidates = len(rows), len(room.candidates), 0
+    """Fit the attributes to weighted rows on the columns in ``genes``, and fill in all rows."""
+    n, n_columns, n_candidates = len(rows), len(space.candidates), 0
     for column in range(n_columns):
-        room.candidates[n_candidates] = column
+        space.candidates[n_candidates] = column
         n_candidates += genes[column]
-    room.size[N_TERMS] = room.size[N_SCORES] = 0
+    space.size[N_TERMS] = space.size[N_SCORES] = 0
     for slot in range(len(table.values) - n_columns):
-        _contrast(table.labels, rows, row_weights, room.design, state)
-        first, wanted = room.size[N_TERMS], 2 + below(state, MAX_TERMS - 1)
+        _contrast(table.labels, rows, row_weights, space.design, state)
+        first, wanted = space.size[N_TERMS], 2 + below(state, MAX_TERMS - 1)
         for position in range(n_candidates):
-            if room.size[N_TERMS] - first == wanted:
+            if space.size[N_TERMS] - first == wanted:
                 break
-            column = shuffle_next(state, room.candidates[:n_candidates], position)
-            _add_term(table, column, slot, rows, room.design[room.size[N_TERMS] - first, :n], room)
-        terms = room.terms[first : room.size[N_TERMS]]
+            column = shuffle_next(state, space.candidates[:n_candidates], position)
+            _add_term(
+                table, column, slot, rows, space.design[space.size[N_TERMS] - first, :n], space
+            )
+        terms = space.terms[first : space.size[N_TERMS]]
         if len(terms) < 2:  # a constant, which no tree will test
-            room.size[N_TERMS] = first
+            space.size[N_TERMS] = first
             for i in range(n_rows):
                 table.values[n_columns + slot, i] = 0.0
         elif slot % 2:
-            _fit_gap(terms, n, room)
-            room.size[N_TERMS] = first + 2
+            _fit_gap(terms, n, space)
+            space.size[N_TERMS] = first + 2
         else:
-            _fit_ridge(terms, n, room, LEAST_PENALTY ** uniform(state))
-    construct(room.terms[: room.size[N_TERMS]], room.scores, table.values, n_columns, n_rows)
+            _fit_ridge(terms, n, space, LEAST_PENALTY ** uniform(state))
+    construct(space.terms[: space.size[N_TERMS]], space.scores, table.values, n_columns, n_rows)
 
 
 @reduction
@@ -113,7 +122,12 @@ def _contrast(
 
 @routine
 def _add_term(
-    table: Table, column: int, slot: int, rows: np.ndarray, u: np.ndarray, room: Directions
+    table: TrainingTable,
+    column: int,
+    slot: int,
+    rows: np.ndarray,
+    u: np.ndarray,
+    space: DirectionSpace,
 ) -> None:
     """Standardise a column into ``u``, and add its term unless it is constant."""
     x, n_levels = table.values[column], table.n_levels[column]
@@ -121,19 +135,19 @@ def _add_term(
         u[i] = x[rows[i]]
     if n_levels:
         _score_levels(
-            u, room.design, room.scores[room.size[N_SCORES] :][:n_levels], room.level_weights
+            u, space.design, space.scores[space.size[N_SCORES] :][:n_levels], space.level_weights
         )
-    centre, scale = _moments(u, room.design[WEIGHTS])
+    centre, scale = _moments(u, space.design[WEIGHTS])
     if not 0.0 < scale < np.inf:
         return
     for i in range(len(rows)):
         u[i] = standardise(u[i], centre, scale)
-    term = room.terms[room.size[N_TERMS]]
+    term = space.terms[space.size[N_TERMS]]
     term["attribute"], term["column"], term["absolute"] = slot, column, 0
-    term["scores_start"] = room.size[N_SCORES] if n_levels else -1
+    term["scores_start"] = space.size[N_SCORES] if n_levels else -1
     term["centre"], term["scale"] = centre, scale
-    room.size[N_TERMS] += 1
-    room.size[N_SCORES] += n_levels
+    space.size[N_TERMS] += 1
+    space.size[N_SCORES] += n_levels
 
 
 @routine
@@ -161,9 +175,14 @@ def _score_levels(u: np.ndarray, design: np.ndarray, scores: np.ndarray, sizes: 
 
 
 @routine
-def _fit_ridge(terms: np.ndarray, n: int, room: Directions, penalty: float) -> None:
+def _fit_ridge(terms: np.ndarray, n: int, space: DirectionSpace, penalty: float) -> None:
     """Regress the sign on the columns, by Cholesky with the forward substitution on the way."""
-    design, gram, beta, weights = room.design, room.gram, room.vectors[0], room.design[WEIGHTS, :n]
+    design, gram, beta, weights = (
+        space.design,
+        space.gram,
+        space.coefficients,
+        space.design[WEIGHTS, :n],
+    )
     for j in range(len(terms)):
         for k in range(j + 1):
             rest = _dot(design[j], design[k], weights) + penalty * (j == k)
@@ -181,10 +200,10 @@ def _fit_ridge(terms: np.ndarray, n: int, room: Directions, penalty: float) -> N
 
 
 @routine
-def _fit_gap(terms: np.ndarray, n: int, room: Directions) -> None:
+def _fit_gap(terms: np.ndarray, n: int, space: DirectionSpace) -> None:
     """Move to the front the two columns whose mean squared gap differs most between the sides."""
-    design, inside, outside = room.design, room.design[INSIDE, :n], room.design[OUTSIDE, :n]
-    own, rest = room.vectors[0], room.vectors[1]
+    design, inside, outside = space.design, space.design[INSIDE, :n], space.design[OUTSIDE, :n]
+    own, rest = space.squares_inside, space.squares_outside
     best, one, other = np.inf, 0, 1
     for j in range(len(terms)):
         own[j], rest[j] = _dot(design[j], design[j], inside), _dot(design[j], design[j], outside)

@@ -5,7 +5,6 @@ two-level bit set lists the ranks that were hit, in order.
 """
 
 import math
-from typing import Any
 
 import numpy as np
 
@@ -22,9 +21,10 @@ from trees.engine.records import (
     RIGHT,
     SUBSET,
     UNKNOWN,
-    Growth,
-    Scan,
-    Table,
+    GrowthSettings,
+    NodeRows,
+    SplitSpace,
+    TrainingTable,
 )
 from trees.engine.rng import mix
 from trees.engine.splitting.criteria import (
@@ -46,34 +46,37 @@ _LOG2[[2**power % 67 for power in range(64)]] = range(64)
 
 @routine
 def best_split(
-    table: Table, growth: Growth, columns: np.ndarray, node: tuple, forced: bool, scan: Scan
+    table: TrainingTable,
+    settings: GrowthSettings,
+    columns: np.ndarray,
+    node: NodeRows,
+    forced: bool,
+    space: SplitSpace,
 ) -> int:
-    """Return the index in ``columns`` of the best split, or −1. ``scan.splits`` describes it.
+    """Return the index in ``columns`` of the best split, or −1. ``space.splits`` describes it.
 
-    ``node`` holds the rows, their weights and the hash of the path. A ``forced`` split is made
-    even if it gains nothing.
+    A ``forced`` split is made even if it gains nothing.
     """
-    rows, weights, path = node
     for i in range(len(columns)):
-        key = mix(~path, columns[i])
-        slot = np.int64(key >> np.uint64(1)) & (len(scan.cache) - 1)
-        if len(scan.cache) and scan.cache[slot]["key"] == key:
-            scan.splits[i] = scan.cache[slot]
+        key = mix(~node.path, columns[i])
+        slot = np.int64(key >> np.uint64(1)) & (len(space.cache) - 1)
+        if len(space.cache) and space.cache[slot]["key"] == key:
+            space.splits[i] = space.cache[slot]
             continue
-        scan.splits[i]["key"] = key
-        _split_column(table, growth, columns[i], rows, weights, scan, scan.splits[i])
-        if len(scan.cache):
-            scan.cache[slot] = scan.splits[i]
+        space.splits[i]["key"] = key
+        _split_column(table, settings, columns[i], node, space, space.splits[i])
+        if len(space.cache):
+            space.cache[slot] = space.splits[i]
     if forced:
-        return 0 if scan.splits[0]["kind"] != LEAF else -1
+        return 0 if space.splits[0]["kind"] != LEAF else -1
     least_gain = 0.0
-    if growth.criterion == GAIN_RATIO:
-        least_gain = _average_gain(table, columns, scan.splits) - 1e-3
+    if settings.criterion == GAIN_RATIO:
+        least_gain = _average_gain(table, columns, space.splits) - 1e-3
     best, best_ratio = -1, 0.0
     for i in range(len(columns)):
-        split = scan.splits[i]
+        split = space.splits[i]
         if (
-            _stands(split)
+            _is_eligible(split)
             and split["gain"] >= least_gain
             and split["ratio"] > best_ratio + TOLERANCE
         ):
@@ -82,13 +85,13 @@ def best_split(
 
 
 @routine
-def _stands(split: np.void) -> bool:
-    """Tell whether a split is in the running. A cut must have paid for its choice of place."""
+def _is_eligible(split: np.void) -> bool:
+    """Tell whether a split may be chosen. A cut must have paid for its choice of place."""
     return split["kind"] != LEAF and (split["kind"] == MULTIWAY or split["gain"] > TOLERANCE)
 
 
 @routine
-def _average_gain(table: Table, columns: np.ndarray, splits: np.ndarray) -> float:
+def _average_gain(table: TrainingTable, columns: np.ndarray, splits: np.ndarray) -> float:
     """Return the mean gain, without columns that have nearly as many levels as there are rows."""
     many = 0.3 * len(table.labels) - TOLERANCE
     all_have_many = True
@@ -96,7 +99,7 @@ def _average_gain(table: Table, columns: np.ndarray, splits: np.ndarray) -> floa
         all_have_many &= table.n_levels[column] >= many
     gain, count = 0.0, 0
     for i in range(len(columns)):
-        if _stands(splits[i]) and (all_have_many or table.n_levels[columns[i]] < many):
+        if _is_eligible(splits[i]) and (all_have_many or table.n_levels[columns[i]] < many):
             gain += splits[i]["gain"]
             count += 1
     return gain / count if count else np.inf
@@ -104,86 +107,96 @@ def _average_gain(table: Table, columns: np.ndarray, splits: np.ndarray) -> floa
 
 @routine
 def _split_column(
-    table: Table,
-    growth: Growth,
+    table: TrainingTable,
+    settings: GrowthSettings,
     column: int,
-    rows: np.ndarray,
-    weights: np.ndarray,
-    scan: Scan,
+    node: NodeRows,
+    space: SplitSpace,
     split: np.void,
 ) -> None:
     """Fill in ``split`` with the best that one column offers."""
-    n = count_values(table, column, rows, weights, scan)
-    sides = scan.sides
+    n = count_values(table, column, node.rows, node.weights, space)
+    sides = space.sides
     known, unknown = total(sides[KNOWN]), total(sides[UNKNOWN])
     split["kind"], split["gain"], split["ratio"] = LEAF, 0.0, 0.0
-    if table.n_levels[column] and growth.multiway:
+    if table.n_levels[column] and settings.multiway:
         n_heavy = 0
         for v in range(n):
-            n_heavy += total(scan.counts[v]) >= growth.min_leaf_weight - TOLERANCE
+            n_heavy += total(space.counts[v]) >= settings.min_leaf_weight - TOLERANCE
         if n_heavy >= 2:
             split["kind"] = MULTIWAY
-            gain = _gain(scan.counts, n, sides[KNOWN], growth) * known / (known + unknown)
-            _rate(split, gain, scan.counts, n, unknown, growth)
+            gain = _gain(space.counts, n, sides[KNOWN], settings) * known / (known + unknown)
+            _rate(split, gain, space.counts, n, unknown, settings)
     elif n >= 2:
-        _split_in_two(table, growth, column, n, scan, split)
-    if growth.split_on_missing and min(known, unknown) >= growth.min_leaf_weight - TOLERANCE:
+        _split_in_two(table, settings, column, n, space, split)
+    if settings.split_on_missing and min(known, unknown) >= settings.min_leaf_weight - TOLERANCE:
         for c in range(sides.shape[1]):
             sides[LEFT, c] = sides[KNOWN, c] + sides[UNKNOWN, c]
-        gain = _gain(sides[KNOWN:], 2, sides[LEFT], growth)
+        gain = _gain(sides[KNOWN:], 2, sides[LEFT], settings)
         if gain > max(split["gain"], 0.0) + TOLERANCE:
             split["kind"], split["threshold"] = MISSING, np.inf
-            _rate(split, gain, sides[KNOWN:], 2, 0.0, growth)
+            _rate(split, gain, sides[KNOWN:], 2, 0.0, settings)
 
 
 @routine
-def _gain(counts: np.ndarray, n_branches: int, totals: np.ndarray, growth: Growth) -> float:
-    if growth.criterion == GINI:
+def _gain(
+    counts: np.ndarray, n_branches: int, totals: np.ndarray, settings: GrowthSettings
+) -> float:
+    if settings.criterion == GINI:
         return gini_gain(counts, n_branches, totals)
-    return BITS * alpha_gain(counts, n_branches, totals, growth.alpha)
+    return BITS * alpha_gain(counts, n_branches, totals, settings.alpha)
 
 
 @routine
 def _rate(
-    split: np.void, gain: float, counts: np.ndarray, n: int, unknown: float, growth: Growth
+    split: np.void,
+    gain: float,
+    counts: np.ndarray,
+    n: int,
+    unknown: float,
+    settings: GrowthSettings,
 ) -> None:
     """Record a split's gain, and the figure by which it competes with other columns."""
     split["gain"] = split["ratio"] = gain
-    if growth.criterion == GAIN_RATIO:
+    if settings.criterion == GAIN_RATIO:
         split["ratio"] = gain / (BITS * split_information(counts, n, unknown))
 
 
 @routine
 def count_values(
-    table: Table, column: int | np.int64, rows: np.ndarray, weights: np.ndarray, scan: Scan
+    table: TrainingTable,
+    column: int | np.int64,
+    rows: np.ndarray,
+    weights: np.ndarray,
+    space: SplitSpace,
 ) -> int:
-    """List the node's known values in ``scan.present`` and ``scan.counts``; return how many."""
-    ranks, labels, histogram = table.ranks[column], table.labels, scan.histogram
+    """List the node's known values in ``space.present`` and ``space.counts``; return how many."""
+    ranks, labels, histogram = table.ranks[column], table.labels, space.histogram
     for i in range(len(rows)):
         rank = np.uint64(ranks[rows[i]])
         histogram[rank, np.uint32(labels[rows[i]])] += weights[i]
         word = rank >> np.uint64(6)
-        scan.rank_bits[word] |= _ONE << (rank & np.uint64(63))
-        scan.word_bits[word >> np.uint64(6)] |= _ONE << (word & np.uint64(63))
+        space.rank_bits[word] |= _ONE << (rank & np.uint64(63))
+        space.word_bits[word >> np.uint64(6)] |= _ONE << (word & np.uint64(63))
     unknown_rank = table.distinct_start[column + 1] - table.distinct_start[column] - 1
     n = 0
     for top in range((unknown_rank >> 12) + 1):
-        words, scan.word_bits[top] = scan.word_bits[top], 0
+        words, space.word_bits[top] = space.word_bits[top], 0
         while words:
             at = 64 * top + _lowest_bit(words)
             words &= words - _ONE
-            bits, scan.rank_bits[at] = scan.rank_bits[at], 0
+            bits, space.rank_bits[at] = space.rank_bits[at], 0
             while bits:
-                scan.present[n] = 64 * at + _lowest_bit(bits)
+                space.present[n] = 64 * at + _lowest_bit(bits)
                 bits &= bits - _ONE
                 n += 1
-    n -= n > 0 and scan.present[n - 1] == unknown_rank
+    n -= n > 0 and space.present[n - 1] == unknown_rank
     for c in range(histogram.shape[1]):
         known = 0.0
         for v in range(n):
-            scan.counts[v, c], histogram[scan.present[v], c] = histogram[scan.present[v], c], 0.0
-            known += scan.counts[v, c]
-        scan.sides[KNOWN, c], scan.sides[UNKNOWN, c] = known, histogram[unknown_rank, c]
+            space.counts[v, c], histogram[space.present[v], c] = histogram[space.present[v], c], 0.0
+            known += space.counts[v, c]
+        space.sides[KNOWN, c], space.sides[UNKNOWN, c] = known, histogram[unknown_rank, c]
         histogram[unknown_rank, c] = 0.0
     return n
 
@@ -194,55 +207,64 @@ def _lowest_bit(bits: np.uint64) -> int:
 
 
 @routine
-def min_side_weight(known_weight: float, growth: Growth) -> float:
+def min_side_weight(known_weight: float, settings: GrowthSettings) -> float:
     """Return the least weight allowed on each side of a cut."""
-    if growth.criterion != GAIN_RATIO:
-        return growth.min_leaf_weight
+    if settings.criterion != GAIN_RATIO:
+        return settings.min_leaf_weight
     # The cap lets a large node still isolate a small group.
-    return max(growth.min_leaf_weight, min(0.1 * known_weight / growth.n_classes, MAX_SIDE_WEIGHT))
+    return max(
+        settings.min_leaf_weight, min(0.1 * known_weight / settings.n_classes, MAX_SIDE_WEIGHT)
+    )
 
 
 @routine
 def _split_in_two(
-    table: Table, growth: Growth, column: int, n: int, scan: Scan, split: np.void
+    table: TrainingTable,
+    settings: GrowthSettings,
+    column: int,
+    n: int,
+    space: SplitSpace,
+    split: np.void,
 ) -> None:
     """Cut a number, or cut the levels after ordering them by one class's share.
 
     With two classes that finds the best subset. With more, each class is tried in turn. A subset's
     ``threshold`` holds the class and the place of the cut, from which ``list_subset`` rebuilds it.
     """
-    sides, n_classes = scan.sides, scan.sides.shape[1]
+    sides, n_classes = space.sides, space.sides.shape[1]
     known, unknown = total(sides[KNOWN]), total(sides[UNKNOWN])
     is_text = table.n_levels[column] > 0
     for c in range(n_classes if is_text and n_classes > 2 else 1):
         if is_text:
-            order_levels(scan, n, c)
-        place, gain, n_cuts = _best_cut(scan, n, known / (known + unknown), growth)
+            order_levels(space, n, c)
+        place, gain, n_cuts = _best_cut(space, n, known / (known + unknown), settings)
         if place < 0 or (split["kind"] != LEAF and gain <= split["gain"] + TOLERANCE):
             continue
-        if growth.criterion == GAIN_RATIO:
+        if settings.criterion == GAIN_RATIO:
             gain -= math.log2(n_cuts) / (known + unknown)
-        _rate(split, gain, sides, 2, unknown, growth)
+        _rate(split, gain, sides, 2, unknown, settings)
         if is_text:
             split["kind"], split["threshold"] = SUBSET, place * n_classes + c
         else:
             values = table.distinct[table.distinct_start[column] :]
-            low, high = np.int64(scan.present[place]), np.int64(scan.present[place + 1])
-            split["kind"], split["threshold"] = CUT, _threshold(values, low, high, growth)
+            low, high = np.int64(space.present[place]), np.int64(space.present[place + 1])
+            split["kind"], split["threshold"] = CUT, _threshold(values, low, high, settings)
 
 
 @routine
-def _best_cut(scan: Scan, n: int, known_share: float, growth: Growth) -> tuple[int, float, int]:
+def _best_cut(
+    space: SplitSpace, n: int, known_share: float, settings: GrowthSettings
+) -> tuple[int, float, int]:
     """Return the last value left of the best cut (or −1), its gain and the number of legal cuts.
 
-    The best cut's class weights are left in ``scan.sides``.
+    The best cut's class weights are left in ``space.sides``.
     """
-    counts, sides = scan.counts, scan.sides
+    counts, sides = space.counts, space.sides
     known = total(sides[KNOWN])
-    least = min_side_weight(known, growth) - TOLERANCE
+    least = min_side_weight(known, settings) - TOLERANCE
     for c in range(sides.shape[1]):
         sides[LEFT, c] = 0.0
-    is_entropy = growth.alpha == 1.0 and growth.criterion != GINI
+    is_entropy = settings.alpha == 1.0 and settings.criterion != GINI
     best, best_gain, n_cuts, left = -1, -np.inf, 0, 0.0
     for v in range(n - 1):
         n_classes, following = 0, 0.0
@@ -256,13 +278,13 @@ def _best_cut(scan: Scan, n: int, known_share: float, growth: Growth) -> tuple[i
         n_cuts += 1
         # Gain is convex along a run of one class, so only the run's ends can win.
         inside = n_classes == 1 and n_cuts > 1 and known - left - following >= least
-        if inside and growth.alpha > 0.0:
+        if inside and settings.alpha > 0.0:
             continue
         if is_entropy and known_share * _chi_square(sides, left, known) * BITS <= best_gain:
             continue  # it bounds the information gain, and takes no logarithm
         for c in range(sides.shape[1]):
             sides[RIGHT, c] = sides[KNOWN, c] - sides[LEFT, c]
-        gain = known_share * _gain(sides, 2, sides[KNOWN], growth)
+        gain = known_share * _gain(sides, 2, sides[KNOWN], settings)
         if gain > best_gain + TOLERANCE:
             best, best_gain = v, gain
     for c in range(sides.shape[1]):
@@ -282,10 +304,12 @@ def _chi_square(sides: np.ndarray, left: float, known: float) -> float:
 
 
 @routine
-def _threshold(values: np.ndarray, low: Any, high: Any, growth: Growth) -> float:
+def _threshold(
+    values: np.ndarray, low: np.int64, high: np.int64, settings: GrowthSettings
+) -> float:
     """Return the midpoint of two values or, for C4.5, the largest training value not above it."""
     middle = 0.5 * values[low] + 0.5 * values[high]
-    if growth.criterion != GAIN_RATIO:
+    if settings.criterion != GAIN_RATIO:
         return middle if middle < values[high] else values[low]
     middle += TOLERANCE * (middle - values[low])  # relative, so that the unit does not matter
     while high - low > 1:
@@ -298,9 +322,9 @@ def _threshold(values: np.ndarray, low: Any, high: Any, growth: Growth) -> float
 
 
 @routine
-def order_levels(scan: Scan, n: int, c: int) -> None:
+def order_levels(space: SplitSpace, n: int, c: int) -> None:
     """Shell-sort the listed levels by their share of class ``c``, then by code."""
-    counts, present = scan.counts, scan.present
+    counts, present = space.counts, space.present
     gap = n
     while gap > 1:
         gap = max(gap * 5 // 11, 1)
@@ -318,17 +342,17 @@ def order_levels(scan: Scan, n: int, c: int) -> None:
 
 
 @routine
-def list_subset(scan: Scan, n: int, threshold: float, levels: np.ndarray) -> int:
+def list_subset(space: SplitSpace, n: int, threshold: float, levels: np.ndarray) -> int:
     """Write a subset's lighter side to ``levels``, so that unseen levels join the heavier.
 
-    ``scan`` holds the node's ``n`` counted levels. Returns how many were written.
+    ``space`` holds the node's ``n`` counted levels. Returns how many were written.
     """
-    place, c = divmod(int(threshold), scan.sides.shape[1])
-    order_levels(scan, n, c)
+    place, c = divmod(int(threshold), space.sides.shape[1])
+    order_levels(space, n, c)
     left = 0.0
     for v in range(place + 1):
-        left += total(scan.counts[v])
-    first, stop = (0, place + 1) if 2.0 * left <= total(scan.sides[KNOWN]) else (place + 1, n)
+        left += total(space.counts[v])
+    first, stop = (0, place + 1) if 2.0 * left <= total(space.sides[KNOWN]) else (place + 1, n)
     for v in range(first, stop):
-        levels[v - first] = scan.present[v]
+        levels[v - first] = space.present[v]
     return stop - first

@@ -17,34 +17,38 @@ from trees.engine.records import (
     RIGHT,
     SUBSET,
     UNKNOWN,
-    Growth,
-    Scan,
-    Table,
+    GrowthSettings,
+    NodeRows,
+    SplitSpace,
+    TrainingTable,
 )
 from trees.engine.rng import below, by_weight, shuffle_next, uniform
 from trees.engine.splitting.criteria import alpha_gain, total
+from trees.sizes import SMALL_NODE
 
-SMALL_NODE = 24  # rows; each doubling from here earns a node more tries
 MAX_RETRIES = 8
 
 
 @routine
 def random_split(
-    table: Table, growth: Growth, columns: np.ndarray, node: tuple, scan: Scan, state: np.ndarray
+    table: TrainingTable,
+    settings: GrowthSettings,
+    columns: np.ndarray,
+    node: NodeRows,
+    space: SplitSpace,
+    state: np.ndarray,
 ) -> int:
-    """Return the index in ``columns`` of the best cut tried, or −1. ``scan.splits`` describes it.
+    """Return the index in ``columns`` of the best cut tried, or −1. ``space.splits`` describes it.
 
-    About √m of the m columns get one cut each; then the best of them gets some more. ``node`` holds
-    the rows, their weights and the class totals. A split's ``ratio`` is set to the share of an
-    unknown value that goes left.
+    About √m of the m columns get one cut each; then the best of them gets some more.
     """
-    rows, weights, totals = node
+    rows, weights, totals = node.rows, node.weights, node.totals
     doublings = 0
     while len(rows) >= SMALL_NODE << doublings:
         doublings += 1
     n_retries = min(2 * doublings, MAX_RETRIES)
-    n_wanted = int(math.sqrt(len(columns)) * growth.breadth) + 1
-    split, best, n_seen = scan.splits[-1], -1, 0
+    n_wanted = int(math.sqrt(len(columns)) * settings.breadth) + 1
+    split, best, n_seen = space.splits[-1], -1, 0
     while True:
         if n_wanted and n_seen < len(columns):
             i, n_seen = n_seen, n_seen + 1
@@ -54,7 +58,7 @@ def random_split(
         else:
             return best
         x = table.values[columns[i]]
-        one, other = _two_values(x, rows, totals, scan.class_start, state)
+        one, other = _two_values(x, rows, totals, space.class_start, state)
         if np.isnan(one) or one == other:
             continue
         if np.isnan(other):
@@ -66,10 +70,10 @@ def random_split(
             threshold = part * one + (1.0 - part) * other
             inside = min(one, other) <= threshold < max(one, other)
             split["kind"], split["threshold"] = CUT, threshold if inside else min(one, other)
-        _count_sides(x, rows, weights, split, scan)
-        _score(split, totals, scan.sides, growth.alpha)
-        if best < 0 or split["gain"] > scan.splits[best]["gain"]:
-            best, scan.splits[i] = i, split
+        _count_sides(x, rows, weights, split, space)
+        _score(split, totals, space.sides, settings.alpha)
+        if best < 0 or split["gain"] > space.splits[best]["gain"]:
+            best, space.splits[i] = i, split
         n_wanted -= n_wanted > 0
 
 
@@ -103,17 +107,17 @@ def _two_values(
 
 @routine
 def _count_sides(
-    x: np.ndarray, rows: np.ndarray, weights: np.ndarray, split: np.void, scan: Scan
+    x: np.ndarray, rows: np.ndarray, weights: np.ndarray, split: np.void, space: SplitSpace
 ) -> None:
     high = split["threshold"]
     low = high if split["kind"] == SUBSET else -np.inf
-    for c in range(scan.sides.shape[1]):
+    for c in range(space.sides.shape[1]):
         left = known = 0.0
-        for i in range(np.uint64(scan.class_start[c]), np.uint64(scan.class_start[c + 1])):
+        for i in range(np.uint64(space.class_start[c]), np.uint64(space.class_start[c + 1])):
             value = x[rows[i]]
             left += weights[i] * ((value <= high) & (value >= low))
             known += weights[i] * (value == value)
-        scan.sides[LEFT, c], scan.sides[RIGHT, c] = left, known - left
+        space.sides[LEFT, c], space.sides[RIGHT, c] = left, known - left
 
 
 @routine
@@ -121,7 +125,7 @@ def _score(split: np.void, totals: np.ndarray, sides: np.ndarray, alpha: float) 
     """Record the gain with the unknown weight on its best side, or as a side of its own."""
     left, right = total(sides[LEFT]), total(sides[RIGHT])
     may_go_left = split["kind"] == CUT  # an unknown level is not the one level that is tested
-    split["ratio"] = may_go_left * left / (left + right)
+    split["unknown_left"] = may_go_left * left / (left + right)
     if total(totals) - left - right <= 1e-9 * (left + right):
         split["gain"] = alpha_gain(sides, 2, totals, alpha)
         return
@@ -133,7 +137,7 @@ def _score(split: np.void, totals: np.ndarray, sides: np.ndarray, alpha: float) 
             sides[side, c] += sides[UNKNOWN, c]
         gain = alpha_gain(sides, 2, totals, alpha)
         if gain > split["gain"]:
-            split["gain"], split["ratio"] = gain, side == LEFT
+            split["gain"], split["unknown_left"] = gain, side == LEFT
         for c in range(len(totals)):
             sides[side, c] -= sides[UNKNOWN, c]
     for c in range(len(totals)):
@@ -141,4 +145,4 @@ def _score(split: np.void, totals: np.ndarray, sides: np.ndarray, alpha: float) 
     gain = alpha_gain(sides[KNOWN:], 2, totals, alpha)
     if gain > split["gain"]:
         split["kind"], split["threshold"] = MISSING, np.inf
-        split["gain"], split["ratio"] = gain, 0.0
+        split["gain"], split["unknown_left"] = gain, 0.0

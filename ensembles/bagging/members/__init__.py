@@ -1,0 +1,20 @@
+"""One class for each kind of member, and the one place that chooses among them."""
+
+from sklearn.base import BaseEstimator
+
+from ensembles.bagging.members.base import Members
+from ensembles.bagging.members.models import IndependentModels
+from ensembles.bagging.members.trees import EvolvedTrees, IndependentTrees
+from trees import BudgetedGARGDTClassifier
+from trees.estimators.single import TreeClassifier
+
+
+def members_for(estimator: BaseEstimator | None) -> Members:
+    """Return the unfitted members that grow copies of ``estimator``."""
+    if estimator is None:
+        return EvolvedTrees(BudgetedGARGDTClassifier())
+    if isinstance(estimator, BudgetedGARGDTClassifier):
+        return EvolvedTrees(estimator)
+    if isinstance(estimator, TreeClassifier):
+        return IndependentTrees(estimator)
+    return IndependentModels(estimator)

@@ -1,0 +1,141 @@
+"""What the kinds of member share: growing in batches, and counting held-out votes."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, Generic, NamedTuple, TypeVar
+
+import numpy as np
+from joblib import Parallel, delayed
+from sklearn.base import BaseEstimator, clone
+
+from ensembles.bagging.bags import BagDesign, Bags, untouched_rows
+from ensembles.decision.held_out import HeldOut, VoteTally
+from trees.data.training import Bag, Training
+from trees.estimators.base import Classifier
+from trees.logic import Examples
+from trees.typing import State, TableLike
+
+BATCH_SIZE = 10  # independent members to a task; fixed, so that n_jobs changes no result
+
+Member = TypeVar("Member")
+
+
+class Batch(NamedTuple, Generic[Member]):
+    """One task's members, and the votes on held-out ``rows`` of each interleaved part of them."""
+
+    members: list[Member]
+    rows: np.ndarray | slice
+    tallies: list[VoteTally]
+
+
+class Members(ABC, Generic[Member]):
+    """One way to grow, score and store an ensemble's members."""
+
+    supports = np.empty(0, dtype=bool)  # each member's evolved subset of the columns, if it has one
+
+    def __init__(self, estimator: BaseEstimator) -> None:
+        self.estimator = estimator
+
+    @property
+    def takes_examples(self) -> bool:
+        """Whether these members can learn from relational examples."""
+        return False
+
+    def design(self, balanced: bool, resampled: bool) -> BagDesign:
+        """Return what the bags of these members hold."""
+        return BagDesign.classic(balanced, resampled)
+
+    def fit(
+        self,
+        bags: Bags,
+        alphas: np.ndarray,
+        halved: bool,
+        rng: np.random.Generator,
+        n_jobs: int | None,
+    ) -> HeldOut:
+        """Grow a member for each α. If ``halved``, also count every other member's votes apart."""
+        training = bags.training
+        self._prepare(training)
+        tasks = list(self._tasks(bags, alphas, 2 if halved else 1, rng))
+        batches: list[Batch[Member]] = Parallel(n_jobs, prefer="threads")(tasks)
+        self._keep([member for batch in batches for member in batch.members], training)
+
+        def tally(parts: slice) -> VoteTally:
+            total = VoteTally.empty(len(training.classes), len(training.labels))
+            for batch in batches:
+                for part in batch.tallies[parts]:
+                    total.add(batch.rows, part.sums, part.n_voters)
+            return total
+
+        return HeldOut(tally(slice(None)), tally(slice(1)) if halved else None, len(alphas))
+
+    @abstractmethod
+    def scores(self, X: TableLike | Examples, n_jobs: int | None) -> np.ndarray:
+        """Return the members' mean vote for each class."""
+
+    @abstractmethod
+    def estimators(self, ensemble: Classifier, alphas: Sequence[float]) -> list[BaseEstimator]:
+        """Return the members as fitted classifiers."""
+
+    @abstractmethod
+    def importances(self) -> np.ndarray:
+        """Return each column's mean importance to the members."""
+
+    @abstractmethod
+    def to_state(self) -> State:
+        """Return what a model file holds of the members."""
+
+    @abstractmethod
+    def restore(self, stored: State, ensemble: Classifier) -> None:
+        """Undo ``to_state``, trusting none of it."""
+
+    @abstractmethod
+    def _prepare(self, training: Training) -> None:
+        """Refuse what these members cannot take, and encode the rows once for all threads."""
+
+    @abstractmethod
+    def _tasks(
+        self, bags: Bags, alphas: np.ndarray, n_parts: int, rng: np.random.Generator
+    ) -> Iterable[Any]:
+        """Return joblib's delayed calls, each of which gives a ``Batch``."""
+
+    @abstractmethod
+    def _keep(self, members: list[Member], training: Training) -> None:
+        """Take the grown members."""
+
+
+class IndependentMembers(Members[Member]):
+    """Members that each see one bag, so that the rows outside it are held out from them."""
+
+    @abstractmethod
+    def _grow(self, estimator: BaseEstimator, bag: Bag, seed: int) -> Member:
+        """Return a member, from a copy of the estimator that has the bag's α."""
+
+    @abstractmethod
+    def _votes(self, member: Member, training: Training, rows: np.ndarray) -> np.ndarray:
+        """Return a member's votes on some training rows, with a row for each class."""
+
+    def _tasks(
+        self, bags: Bags, alphas: np.ndarray, n_parts: int, rng: np.random.Generator
+    ) -> Iterator[Any]:
+        for run in np.array_split(alphas, -(-len(alphas) // BATCH_SIZE)):
+            yield delayed(self._grow_batch)(bags, run.tolist(), n_parts, int(rng.integers(2**62)))
+
+    def _grow_batch(
+        self, bags: Bags, alphas: list[float], n_parts: int, seed: int
+    ) -> Batch[Member]:
+        training, estimator, members = bags.training, clone(self.estimator), []
+        shape = len(training.classes), len(training.labels)
+        tallies = [VoteTally.empty(*shape) for _ in range(n_parts)]
+        for i, bag in enumerate(bags.draw(alphas, seed, bags.order)):
+            if takes_alpha(estimator):
+                estimator.alpha = bag.alpha
+            members.append(self._grow(estimator, bags.resampled(bag, seed + i), seed + i))
+            if len(outside := untouched_rows(bag)):
+                tallies[i % n_parts].add(outside, self._votes(members[-1], training, outside), 1)
+        return Batch(members, slice(None), tallies)
+
+
+def takes_alpha(estimator: BaseEstimator) -> bool:
+    """Tell whether an estimator's ``alpha`` is ours; elsewhere that name means a penalty."""
+    return isinstance(estimator, Classifier) and "alpha" in vars(estimator)

@@ -1,0 +1,127 @@
+"""Members that are trees of the engine, and so are kept as one forest."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from joblib import delayed
+from sklearn.base import BaseEstimator, clone
+
+from ensembles.bagging.bags import BagDesign, Bags, drawn_rows
+from ensembles.bagging.members.base import Batch, IndependentMembers, Members, takes_alpha
+from ensembles.decision.held_out import VoteTally
+from trees.data.training import Bag, Training
+from trees.engine.records import FlatTree
+from trees.estimators.base import Classifier
+from trees.inspection.importances import importances
+from trees.model.forest import join, trees_of
+from trees.model.predictor import Predictor
+from trees.model.storage import dump_forest, require, restore_forest
+from trees.typing import State, TableLike
+
+MAX_POPULATIONS = 10  # each holds out its own share of the rows
+
+
+class TreeMember(NamedTuple):
+    """A tree, and the columns that a genetic search selected for it, if one did."""
+
+    tree: FlatTree
+    support: np.ndarray | None
+
+
+class TreeMembers(Members[TreeMember]):
+    """Fitted trees as one forest."""
+
+    predictor: Predictor
+
+    def scores(self, X: TableLike, n_jobs: int | None) -> np.ndarray:
+        return self.predictor.mean_votes(self.predictor.encode(X), n_jobs)
+
+    def estimators(self, ensemble: Classifier, alphas: Sequence[float]) -> list[BaseEstimator]:
+        fitted = []
+        for i, tree in enumerate(trees_of(self.predictor.forest)):
+            fitted.append(member := clone(self.estimator)._as_member_of(ensemble, join([tree])))
+            if takes_alpha(member):
+                member.alpha = float(alphas[i % len(alphas)])
+            if len(self.supports):
+                member.support_, member.fitness_history_ = self.supports[i], np.empty(0)
+        return fitted
+
+    def importances(self) -> np.ndarray:
+        return importances(self.predictor.forest, len(self.predictor.schema.names))
+
+    def to_state(self) -> State:
+        return {"forest": dump_forest(self.predictor.forest), "supports": self.supports}
+
+    def restore(self, stored: State, ensemble: Classifier) -> None:
+        if ensemble.schema_ is None:
+            raise ValueError("it describes no columns")
+        forest = restore_forest(stored["forest"], ensemble.schema_, len(ensemble.classes_))
+        self.predictor = Predictor(forest, ensemble.schema_)
+        self.supports = np.array(stored["supports"], dtype=bool)
+        require(len(self.supports) in (0, forest.n_trees), "its subsets do not match its trees")
+
+    def _prepare(self, training: Training) -> None:
+        self.estimator.check_parameters()
+        if self.estimator.class_weight is not None:
+            raise ValueError("Give class_weight to the ensemble, not to its estimator.")
+        _ = training.matrix
+
+    def _keep(self, members: list[TreeMember], training: Training) -> None:
+        self.predictor = Predictor(join([member.tree for member in members]), training.schema)
+        supports = [member.support for member in members if member.support is not None]
+        self.supports = np.array(supports, dtype=bool)
+
+
+class IndependentTrees(TreeMembers, IndependentMembers[TreeMember]):
+    """Trees that are each grown on one bag, by exhaustive search."""
+
+    def _prepare(self, training: Training) -> None:
+        super()._prepare(training)
+        _ = training.table
+
+    def _grow(self, estimator: BaseEstimator, bag: Bag, seed: int) -> TreeMember:
+        tree = estimator.grow_tree(bag.training, *drawn_rows(bag), seed)
+        return TreeMember(tree, getattr(estimator, "support_", None))
+
+    def _votes(self, member: TreeMember, training: Training, rows: np.ndarray) -> np.ndarray:
+        return _summed_votes([member], training, rows)
+
+
+class EvolvedTrees(TreeMembers):
+    """Trees from a few populations, each of which evolves from bag to bag.
+
+    Every bag shapes the later ones' trees, so a population is denied some rows altogether.
+    """
+
+    def design(self, balanced: bool, resampled: bool) -> BagDesign:
+        return BagDesign.budgeted(balanced, resampled)
+
+    def _tasks(
+        self, bags: Bags, alphas: np.ndarray, n_parts: int, rng: np.random.Generator
+    ) -> Iterator[Any]:
+        n_populations = min(max(len(alphas) // 4, 4), MAX_POPULATIONS)
+        folds = bags.training.folds(slice(None), n_populations, rng)
+        for i, run in enumerate(np.array_split(alphas, n_populations)):
+            if len(run):
+                seed = int(rng.integers(2**62))
+                yield delayed(self._evolve)(bags, folds == i, run.tolist(), n_parts, seed)
+
+    def _evolve(
+        self, bags: Bags, denied: np.ndarray, alphas: list[float], n_parts: int, seed: int
+    ) -> Batch[TreeMember]:
+        training, rows = bags.training, np.flatnonzero(denied)
+        drawn = bags.draw(alphas, seed, bags.order[~denied[bags.order]])
+        resampled = (bags.resampled(bag, seed + i) for i, bag in enumerate(drawn))
+        history = self.estimator.evolve(resampled, training.schema.n_levels, seed + 1)
+        members = [TreeMember(fittest.tree, fittest.support) for fittest in history]
+        tallies = [VoteTally.empty(len(training.classes), len(rows)) for _ in range(n_parts)]
+        for part, tally in enumerate(tallies):
+            if voters := members[part::n_parts]:
+                tally.add(slice(None), _summed_votes(voters, training, rows), len(voters))
+        return Batch(members, rows, tallies)
+
+
+def _summed_votes(members: list[TreeMember], training: Training, rows: np.ndarray) -> np.ndarray:
+    forest = join([member.tree for member in members])
+    return Predictor(forest, training.schema).summed_votes(training.matrix, rows)

@@ -1,0 +1,121 @@
+"""The base of every ensemble that gives risks and alerts above a threshold."""
+
+from abc import ABCMeta, abstractmethod
+
+import numpy as np
+
+from ensembles.decision.held_out import HeldOut, ScoredRows
+from ensembles.decision.risks import RiskMap, extrapolated_risk_map, fit_risk_map
+from ensembles.decision.thresholds import vote_cut
+from trees.data.ranking import mean_auroc
+from trees.data.training import Training
+from trees.estimators.base import Classifier
+from trees.estimators.parameters import FLAG, between, check_parameters
+from trees.logic import Examples
+from trees.model.storage import checked_array, require
+from trees.sizes import EXTRAPOLATE_RISKS_FROM
+from trees.typing import State, TableLike
+
+_SHARE = between(0, 1, closed=False).or_none()
+_THRESHOLDS = {
+    "false_alarm_rate": _SHARE,
+    "recall": _SHARE,
+    "cost_ratio": between(0, np.inf, closed=False).or_none(),
+}
+
+
+class RiskClassifier(Classifier, metaclass=ABCMeta):
+    """A subclass gives scores, and its ``fit`` hands their held-out values to ``_fit_decision``."""
+
+    calibrate: bool
+    false_alarm_rate: float | None
+    recall: float | None
+    cost_ratio: float | None
+
+    oob_score_: float
+    risk_map_: RiskMap | None
+    decision_weights_: np.ndarray
+    threshold_: float | None
+
+    @abstractmethod
+    def predict_score(self, X: TableLike | Examples) -> np.ndarray:
+        """Return each row's score for each class, before calibration."""
+
+    def predict_proba(self, X: TableLike | Examples) -> np.ndarray:
+        """Return each row's risk of each class, or with ``calibrate=False`` its score."""
+        return self._risks(self.predict_score(X))
+
+    def predict(self, X: TableLike | Examples) -> np.ndarray:
+        """Return ``pos_label_`` where its risk is above ``threshold_``, and else the other class.
+
+        With more classes, return the one whose risk times its ``decision_weights_`` is greatest.
+        """
+        risks, positive = self.predict_proba(X), self._class_index()
+        if self.threshold_ is None:
+            return self.classes_[np.argmax(risks * self.decision_weights_, axis=1)]
+        return self.classes_[np.where(risks[:, positive] > self.threshold_, positive, 1 - positive)]
+
+    def _risks(self, scores: np.ndarray) -> np.ndarray:
+        return scores if self.risk_map_ is None else self.risk_map_(scores)
+
+    def _check_request(self, training: Training) -> None:
+        check_parameters(self, {"calibrate": FLAG, **_THRESHOLDS})
+        asked = [name for name in _THRESHOLDS if getattr(self, name) is not None]
+        if len(asked) > 1:
+            raise ValueError(f"Each of {asked} would set the threshold; give only one.")
+        if asked and len(training.classes) > 2:
+            raise ValueError(f"{asked[0]} needs two classes, but y has {len(training.classes)}.")
+        if self.cost_ratio is not None and not self.calibrate:
+            raise ValueError("cost_ratio needs real risks, so calibrate must be True.")
+
+    def _needs_half_votes(self, training: Training) -> bool:
+        """Tell whether ``_fit_decision`` will extrapolate, and so needs ``HeldOut.half``."""
+        is_large = len(training.labels) > EXTRAPOLATE_RISKS_FROM
+        return bool(self.false_alarm_rate or self.recall or is_large)
+
+    def _fit_decision(self, held_out: HeldOut, training: Training, weights: np.ndarray) -> None:
+        """Set the risks and the threshold. ``weights`` tell how much each class's risk counts."""
+        full = held_out.full.scored_rows(training)
+        half = full if held_out.half is None else held_out.half.scored_rows(training)
+        self.oob_score_ = mean_auroc(full.votes, full.labels, full.weights)
+        if not self.calibrate:
+            self.risk_map_ = None
+        elif len(training.labels) > EXTRAPOLATE_RISKS_FROM:
+            self.risk_map_ = extrapolated_risk_map(full, half, training.priors, held_out.n_members)
+        else:
+            self.risk_map_ = fit_risk_map(full, training.priors)
+        self.decision_weights_ = weights / weights.sum()
+        self.threshold_ = None
+        if len(self.classes_) == 2:
+            self.threshold_ = self._threshold(full, half, held_out.n_members)
+
+    def _threshold(self, full: ScoredRows, half: ScoredRows, n_members: int) -> float:
+        positive = self._class_index()
+        if self.cost_ratio is not None:
+            return 1 / (1 + self.cost_ratio)
+        share = self.false_alarm_rate if self.recall is None else 1 - self.recall
+        if share is None:
+            return float(self.decision_weights_[1 - positive])
+        cut = vote_cut(full, half, positive, share, self.recall is not None, n_members)
+        scores = np.where(np.arange(2) == positive, cut, 1 - cut)
+        return float(self._risks(scores[None])[0, positive])
+
+    def _fitted_state(self) -> State:
+        return super()._fitted_state() | {
+            "oob_score": np.array(self.oob_score_),
+            "risk_map": self.risk_map_ and self.risk_map_._asdict(),
+            "decision_weights": self.decision_weights_,
+            "threshold": self.threshold_,
+        }
+
+    def _restore(self, stored: State) -> None:
+        super()._restore(stored)
+        n_classes, risk_map = len(self.classes_), stored["risk_map"]
+        self.oob_score_ = float(stored["oob_score"])
+        self.decision_weights_ = checked_array(stored["decision_weights"], np.float64, n_classes)
+        self.threshold_ = float(stored["threshold"]) if n_classes == 2 else None
+        self.risk_map_ = None
+        if risk_map is not None:
+            offsets = checked_array(risk_map["offsets"], np.float64, n_classes)
+            self.risk_map_ = RiskMap(float(risk_map["slope"]), offsets)
+            require(np.isfinite(offsets).all() and 0 < self.risk_map_.slope < 99, "bad risks")

@@ -1,0 +1,108 @@
+"""Scoring rows with a fitted forest."""
+
+from functools import cached_property
+
+import numpy as np
+from joblib import Parallel, delayed, effective_n_jobs
+
+from trees import sizes
+from trees.data.schema import Schema
+from trees.engine.predicting.compact import (
+    COMPACT_NODE,
+    SOFTNESS,
+    BlockSpace,
+    CompactForest,
+    compact_forest,
+)
+from trees.engine.predicting.constructed import MAX_CONSTRUCTED
+from trees.engine.predicting.scoring import Block, score_block
+from trees.engine.predicting.traversal import gather
+from trees.engine.records import Forest, Matrix
+from trees.engine.workspace import enlarged, new_row_stack
+from trees.typing import TableLike
+
+
+def _new_compact_forest(n_trees: int, n_nodes: int) -> CompactForest:
+    methods = np.empty(n_trees, dtype=np.int8)
+    return CompactForest(methods, np.empty(n_nodes, COMPACT_NODE), np.empty(n_nodes, SOFTNESS))
+
+
+def _new_block_space(width: int) -> BlockSpace:
+    depth = sizes.MAX_DENSE_NODES // 2 + 2
+    moving_rows, places, leaves = np.empty((3, width), dtype=np.uint32)
+    layers, waiting = np.empty((depth, width)), np.empty(depth, dtype=np.uint32)
+    return BlockSpace(moving_rows, places, leaves, layers, waiting)
+
+
+_NOT_COMPACT, _NO_SPACE = _new_compact_forest(0, 0), _new_block_space(0)
+_NO_CREDIT = np.empty((0, 0))
+
+
+class Predictor:
+    """A forest and the columns that it reads. Its compact form is made when first needed."""
+
+    def __init__(self, forest: Forest, schema: Schema) -> None:
+        self.forest = forest
+        self.schema = schema
+
+    def __reduce__(self) -> tuple[type, tuple[Forest, Schema]]:
+        return Predictor, (self.forest, self.schema)  # without the compact form
+
+    @cached_property
+    def compact(self) -> CompactForest:
+        """The trees in their record for scoring."""
+        compact = _new_compact_forest(self.forest.n_trees, len(self.forest.nodes))
+        compact_forest(self.forest, compact)
+        return compact
+
+    def encode(self, X: TableLike) -> Matrix:
+        """Return a user's rows as the trees read them."""
+        return Matrix.of(self.schema.encode(X, keep_float32=True))
+
+    def mean_votes(self, X: Matrix, n_jobs: int | None = 1) -> np.ndarray:
+        """Return the trees' mean class shares, with a row for each row of ``X``."""
+        rows, n_parts = np.arange(X.n_rows), X.n_rows // sizes.ROWS_PER_THREAD
+        if n_parts > 1 and (n_parts := min(n_parts, effective_n_jobs(n_jobs))) > 1:
+            tasks = (delayed(self.summed_votes)(X, part) for part in np.array_split(rows, n_parts))
+            votes = np.hstack(Parallel(n_parts, require="sharedmem")(tasks))
+        else:
+            votes = self.summed_votes(X, rows)
+        votes /= self.forest.n_trees
+        return np.minimum(votes, 1.0, out=votes).T
+
+    def summed_votes(
+        self, X: Matrix, rows: np.ndarray, credit: np.ndarray | None = None, credited_class: int = 0
+    ) -> np.ndarray:
+        """Return the trees' summed class shares for some rows, one row of the result a class.
+
+        If ``credit`` is given, it is filled with each row's credit to each column.
+        """
+        forest, n_trees = self.forest, self.forest.n_trees
+        votes = np.zeros((forest.values.shape[1], len(rows)))
+        width = min(len(rows), sizes.BLOCK_ROWS) | 8  # a power of two would thrash the cache
+        columns = np.empty((X.n_columns + MAX_CONSTRUCTED, width))
+        stack = new_row_stack(width, self.schema.max_levels)
+        compact, space, n_at_once = _NOT_COMPACT, _NO_SPACE, n_trees
+        typical = len(forest.nodes) // n_trees
+        if credit is None and len(rows) >= max(sizes.MIN_BULK_ROWS, typical // 8):
+            compact, space = self.compact, _new_block_space(width)
+            n_at_once = max(sizes.NODES_AT_ONCE // typical, X.n_columns // 4, 1)
+        for first_tree in range(0, n_trees, n_at_once):
+            stop_tree = min(first_tree + n_at_once, n_trees)
+            for first_row in range(0, len(rows), width):
+                some = slice(first_row, first_row + width)
+                gather(X, rows[some], columns)
+                while True:
+                    part = votes[1:, some].copy()  # the first class gets what is left
+                    earned = _NO_CREDIT
+                    if credit is not None:
+                        earned = np.zeros((len(columns), part.shape[1]))
+                    block = Block(columns, X.n_columns, part, earned, credited_class)
+                    if score_block(forest, compact, first_tree, stop_tree, block, stack, space):
+                        break
+                    stack = enlarged(stack)
+                votes[1:, some] = part
+                if credit is not None:
+                    credit[some] = earned[: X.n_columns].T
+        np.maximum(n_trees - votes[1:].sum(axis=0), 0.0, out=votes[0])
+        return votes
