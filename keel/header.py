@@ -78,9 +78,8 @@ def _with_roles(attributes: dict[str, Attribute], roles: dict[str, list[str]], l
     if len(outputs) > 1:
         raise LineError(line, f"@outputs names {len(outputs)} attributes; one is supported")
     inputs.discard(outputs[0])
-    return Header(
-        list(attributes.values()), tuple(name for name in attributes if name in inputs), outputs[0]
-    )
+    ordered = tuple(name for name in attributes if name in inputs)
+    return Header(list(attributes.values()), ordered, outputs[0])
 
 
 def _attribute(text: str, line: int) -> Attribute:
@@ -95,9 +94,8 @@ def _attribute(text: str, line: int) -> Attribute:
     if kind.lower() == "string":
         return Attribute(name, "string")
     if date := _DATE.fullmatch(kind):
-        if date[1]:
-            return Attribute(name, "date", date_format=_strptime_format(date[1], line))
-        return Attribute(name, "date")
+        date_format = _strptime_format(date[1], line) if date[1] else "ISO8601"
+        return Attribute(name, "date", date_format=date_format)
     raise LineError(
         line,
         f"attribute {name!r} has the type {kind[:40]!r}; "

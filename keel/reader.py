@@ -4,7 +4,7 @@ import contextlib
 import math
 import os
 import re
-from collections.abc import Sequence
+from datetime import datetime
 from typing import NamedTuple
 
 import numpy as np
@@ -21,7 +21,26 @@ _SPARSE_ENTRY = re.compile(rf"\s*+([0-9]{{1,9}})\s++({QUOTED}|(?!['\"])[^,]++)\s
 
 
 class Relation(NamedTuple):
-    """A file's columns, their roles, and its row weights (None if it gives none)."""
+    """All that a KEEL or ARFF file holds, as ``parse`` returns it.
+
+    Attributes
+    ----------
+    frame : DataFrame
+        Every declared column.
+    inputs : tuple of str
+        The columns to predict from.
+    target : str
+        The column to predict.
+    weights : ndarray of shape (n_rows,) or None
+        The row weights; None if they are all 1.
+
+    Examples
+    --------
+    >>> import keel
+    >>> relation = keel.parse(keel.path("iris0"))
+    >>> relation.frame[list(relation.inputs)].shape
+    (150, 4)
+    """
 
     frame: pd.DataFrame
     inputs: tuple[str, ...]
@@ -30,10 +49,32 @@ class Relation(NamedTuple):
 
 
 def parse(file: str | os.PathLike[str]) -> Relation:
-    """Read a KEEL or ARFF file. Declared ranges are not enforced: KEEL's own files break them."""
-    text = read_text(file)
+    """Read a KEEL or ARFF file. Declared ranges are not enforced: KEEL's own files break them.
+
+    Parameters
+    ----------
+    file : str or path-like
+        A .dat or .arff file, in UTF-8, UTF-16 or Windows-1252.
+
+    Returns
+    -------
+    Relation
+        The columns, their roles and the row weights.
+
+    Raises
+    ------
+    FormatError
+        If the file is not valid KEEL or ARFF.
+
+    Examples
+    --------
+    >>> import keel
+    >>> relation = keel.parse(keel.path("iris0"))
+    >>> relation.target, relation.weights
+    ('Class', None)
+    """
     try:
-        return _parse(text)
+        return _parse(read_text(file))
     except LineError as error:
         raise FormatError(f"{file}, {error}") from None
 
@@ -52,10 +93,8 @@ def _parse(text: str) -> Relation:
     step = max(100, _CELLS_AT_ONCE // len(attributes))
     blocks = [_block(rows[i : i + step], attributes) for i in range(0, len(rows) or 1, step)]
     *columns, weights = (np.concatenate(parts) for parts in zip(*blocks, strict=True))
-    frame = pd.DataFrame(
-        {a.name: _typed(a, column) for a, column in zip(attributes, columns, strict=True)},
-        copy=False,
-    )
+    typed = {a.name: _typed(a, column) for a, column in zip(attributes, columns, strict=True)}
+    frame = pd.DataFrame(typed, copy=False)
     return Relation(frame, inputs, target, weights if (weights != 1).any() else None)
 
 
@@ -114,7 +153,7 @@ def _number(text: str) -> float:
     return number
 
 
-def _column(attribute: Attribute, cells: list[str], lines: Sequence[int]) -> np.ndarray:
+def _column(attribute: Attribute, cells: list[str], lines: list[int]) -> np.ndarray:
     """Convert cells to numbers, level codes, moments or strings."""
     if attribute.kind in ("real", "integer") and "_" not in "".join(cells):
         with contextlib.suppress(ValueError):  # gaps and faults take the slower way below
@@ -142,13 +181,20 @@ def _convert(attribute: Attribute, texts: list[str | None]) -> tuple[np.ndarray,
         moments = np.full(len(texts), "NaT", dtype="datetime64[us]")
         with contextlib.suppress(ValueError, re.error):  # a format that repeats a field
             read = pd.to_datetime(texts, format=attribute.date_format, errors="coerce", utc=True)
-            moments = read.tz_localize(None).to_numpy("datetime64[us]")
+            moments[:] = read.tz_localize(None).to_numpy("datetime64[us]")
+        for i in np.flatnonzero(np.isnat(moments)).tolist():  # pandas 2 reads only 1677 to 2262
+            with contextlib.suppress(ValueError, re.error):
+                moments[i] = pd.Timestamp(_date(texts[i] or "", attribute.date_format)).asm8
         return moments, ~np.isnat(moments), "a date in the declared format"
     numbers, valid = np.full(len(texts), np.nan), np.zeros(len(texts), bool)
     for i, text in enumerate(texts):
         with contextlib.suppress(ValueError):
             numbers[i], valid[i] = _number(text or "nan"), True
     return numbers, valid, "a finite number"
+
+
+def _date(text: str, form: str) -> datetime:
+    return datetime.fromisoformat(text) if form == "ISO8601" else datetime.strptime(text, form)
 
 
 def _typed(attribute: Attribute, column: np.ndarray) -> np.ndarray | pd.Categorical:

@@ -17,7 +17,17 @@ _ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
 
 
 class FormatError(ValueError):
-    """A file is not valid KEEL or ARFF. The message names the file and the line."""
+    """A file is not valid KEEL or ARFF. The message names the file and the line.
+
+    Examples
+    --------
+    >>> import keel
+    >>> try:
+    ...     keel.read(keel.path("iris0").with_name("CREDITS.md"))
+    ... except keel.FormatError as error:
+    ...     print("line 1: expected @relation" in str(error))
+    True
+    """
 
 
 class LineError(ValueError):
@@ -68,9 +78,8 @@ def split(text: str, line: int) -> list[str]:
 
 
 def _words(text: str, line: int) -> list[str]:
-    cells = []
-    for match in _WORD.finditer(text):
-        if match[0][0] in "'\"" and not re.fullmatch(QUOTED, match[0]):
-            raise LineError(line, f"a quote is not closed: {match[0][:40]!r}")
-        cells.append(mark(match[0]))
-    return cells
+    words = _WORD.findall(text)
+    for word in words:
+        if word[0] in "'\"" and not re.fullmatch(QUOTED, word):
+            raise LineError(line, f"a quote is not closed: {word[:40]!r}")
+    return [mark(word) for word in words]

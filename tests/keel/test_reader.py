@@ -82,6 +82,17 @@ def test_arff_dialect(saved):
     assert y.tolist() == ["a, b", "5%", "?"]
 
 
+@pytest.mark.parametrize(
+    ("declared", "cells"),
+    [("", ["1500-02-03", "9999-12-31"]), ("dd/MM/yyyy", ["03/02/1500", "31/12/9999"])],
+)
+def test_dates_of_any_year(saved, declared, cells):
+    rows = "".join(f"{cell},p\n" for cell in [*cells, "?"])
+    X, _ = keel.read(saved(f"@attribute day date {declared}\n@attribute c {{p}}\n@data\n{rows}"))
+    assert X["day"][:2].tolist() == [pd.Timestamp("1500-02-03"), pd.Timestamp("9999-12-31")]
+    assert X["day"].isna().tolist() == [False, False, True]
+
+
 def test_sparse_rows_and_weights(saved):
     path = saved(HEAD + "{0 2.5, 2 'n'}, {3}\n{}\n{1 ?} {0}\n1,y,n,{0.5}\n{1 y}")
     relation = keel.parse(path)
