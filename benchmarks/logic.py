@@ -13,10 +13,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from trees.logic import Examples, LogicalTreeClassifier, prolog
-from trees.logic.families import Context
-from trees.logic.literals import EXAMPLE, Attribute, Conjunction, Link, Var, substitute
-from trees.logic.paths import Path as TreePath
+from trees.logic import Examples, LogicalTreeClassifier
+from trees.logic.formats import prolog
+from trees.logic.language.literals import EXAMPLE, Attribute, Conjunction, Link, Var, substitute
+from trees.logic.learn.families import PathContext
+from trees.logic.learn.link_bias import RowType
+from trees.logic.query.paths import SolvedPath
 
 QUERY_ACCOUNTS = 2_000
 SCALES = (10_000, 100_000)
@@ -82,11 +84,10 @@ def our_answers(
 ) -> tuple[np.ndarray, list[Conjunction], list[np.ndarray]]:
     """Return a node's examples, its candidates, and the examples that pass each, from scratch."""
     everyone = np.arange(len(X), dtype=np.int32)
-    examples, path = TreePath.start(X.store, X.codes).extend(above, everyone)
-    types = {EXAMPLE: X.bias.root_type}
-    types[PAYMENT] = types[EXAMPLE]._replace(table="payments", came_by=("payments", "account_id"))
+    examples, path = SolvedPath.start(X.store, X.codes).extend(above, everyone)
+    types = {EXAMPLE: X.bias.root_type, PAYMENT: RowType("payments", ("payments", "account_id"))}
     tests, answers = [], []
-    for family in X.bias.families(Context(path, types)):
+    for family in X.bias.families(PathContext(path, types)):
         block = family.answer(examples)
         names = {var: Var(2 + i) for i, var in enumerate(family.types)}
         at_node = block.values[:, np.searchsorted(block.examples, examples)]

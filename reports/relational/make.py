@@ -2,16 +2,15 @@
 
 import os
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.base import BaseEstimator
 from sklearn.metrics import accuracy_score, roc_auc_score
 from sklearn.model_selection import RepeatedStratifiedKFold
 
 from ensembles import BEATClassifier, UBEATClassifier
-from trees import logic
-from trees.logic import Examples, LogicalTreeClassifier
+from trees.logic import Examples, LogicalTreeClassifier, read_ace
 
 HERE = Path(__file__).parent
 MODELS = {
@@ -84,7 +83,9 @@ def financial(folder: Path, *, linked: bool = True) -> tuple[Examples, np.ndarra
     return examples, bad
 
 
-def fold_scores(model: Any, X: Examples, y: np.ndarray, n_folds: int, n_repeats: int) -> Any:
+def fold_scores(
+    model: BaseEstimator, X: Examples, y: np.ndarray, n_folds: int, n_repeats: int
+) -> pd.DataFrame:
     """Return a row for each fold."""
     folds = RepeatedStratifiedKFold(n_splits=n_folds, n_repeats=n_repeats, random_state=0)
     rows = []
@@ -100,7 +101,7 @@ def ace_rows(folder: Path) -> list[str]:
     """Return the training accuracy on each of ACE's examples, under its own settings."""
     rows = []
     for name, file in ACE_SETS.items():
-        X, y = logic.read_ace(folder / file)
+        X, y = read_ace(folder / file)
         model = LogicalTreeClassifier().fit(X, y)
         right, n_tests = int((model.predict(X) == y).sum()), len(model.tree_.inner)
         rows.append(f"| {name} | {right}/{len(y)} | {n_tests} |")

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
+_ENDS_IN_ID = re.compile(r"(?i:(.*[ _.-])?id)|.*[a-z](ID|Id)")
 _ID_WORDS = {"id", "uid", "uuid", "guid", "identifier", "mrn", "ssn", "iban"}
 _NUMBER_WORDS = {"number", "no", "nr", "nbr", "num", "key", "ref", "code", "name"}
 _ROW_WORDS = {"index", "idx", "row", "rownum", "serial", "unnamed"}
@@ -20,13 +21,21 @@ _UNLIKELY_MISSES = 7  # where seven ties are expected, none has a chance of 0.1%
 def is_subject(identifier: pd.Series) -> bool:
     """Tell whether an identifier recurs as a patient's or an account's does, not as a shop's."""
     known, distinct = identifier.count(), identifier.nunique()
-    few_each = _names_an_id(identifier.name) and distinct >= known / 10
+    few_each = names_an_id(identifier.name) and distinct >= known / 10
     return bool(distinct < known and (few_each or _names_a_subject(identifier.name)))
 
 
-def _names_an_id(name: object) -> bool:
+def names_an_id(name: object, *, strict: bool = False) -> bool:
+    """Tell whether a column is called like an identifier.
+
+    A name that ends in the word "id", as ``payment_id`` and ``paymentId`` do, always is. One that
+    starts or ends with any word for an identifier is only a hint: ``id_client`` and ``ssn`` are
+    identifiers, but ``id_checks_failed`` and ``has_ssn`` are measurements. A caller that does not
+    go on to look at the values passes ``strict``, which takes no hints.
+    """
     words = _words(name)
-    return bool(_ID_WORDS & {*words[:1], *words[-1:]})
+    hinted = not strict and bool(_ID_WORDS & {*words[:1], *words[-1:]})
+    return hinted or bool(_ENDS_IN_ID.fullmatch(str(name)))
 
 
 def _names_a_subject(name: object) -> bool:
@@ -50,7 +59,7 @@ def is_identifier(column: pd.Series, classes: np.ndarray) -> bool:
     distinct = values.nunique()
     unique = distinct >= 0.95 * len(values)
     words = _words(column.name)
-    if _names_a_subject(column.name) or _names_an_id(column.name):
+    if _names_a_subject(column.name) or names_an_id(column.name):
         # A code with few levels, such as branch_id, is an ordinary category.
         many = _FEW_ROWS if _names_a_subject(column.name) else max(_FEW_ROWS, len(values) / 50)
         return unique or distinct >= many

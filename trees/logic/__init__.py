@@ -1,9 +1,11 @@
-"""First-order logical decision trees, and the relational examples that they learn from."""
+"""First-order logical decision trees, and the relational examples that they learn from.
 
-from trees.logic.ace import read_ace
-from trees.logic.bindings import JoinTooLargeError
+Each part imports only those after it: ``classifier``, ``examples``, ``formats``, ``learn``,
+``query``, ``language``.
+"""
+
 from trees.logic.classifier import LogicalTreeClassifier
-from trees.logic.database_file import read_database
-from trees.logic.examples import Examples
+from trees.logic.examples import Examples, read_ace, read_database
+from trees.logic.query.errors import JoinTooLargeError
 
 __all__ = ["Examples", "JoinTooLargeError", "LogicalTreeClassifier", "read_ace", "read_database"]

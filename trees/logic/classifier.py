@@ -1,23 +1,27 @@
 """The first-order logical decision tree, as a scikit-learn classifier."""
 
 from numbers import Integral
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
 from trees.data.schema import Schema, as_table
 from trees.data.training import Training
 from trees.estimators import parameters
 from trees.estimators.base import TabularClassifier
-from trees.logic import printing, prolog, pruning, storage
-from trees.logic.examples import ROW, Examples, table_examples
-from trees.logic.growth import Grower, Settings
-from trees.logic.literals import Aggregate, Attribute, Link, Literal
-from trees.logic.stores import Database
-from trees.logic.tree import Tree
+from trees.logic.examples import Examples, table_examples
+from trees.logic.formats import prolog, storage, text
+from trees.logic.formats.justification import Justification, justify
+from trees.logic.language.literals import PLAIN_TABLE, Aggregate, Attribute, Link, Literal
+from trees.logic.learn import pruning
+from trees.logic.learn.growth import GrowthSettings, LogicalTreeGrower
+from trees.logic.learn.pruning import PruningFold
+from trees.logic.learn.tree import LogicalTree
 from trees.model import storage as state
+from trees.typing import ClassWeight, Label, Seed, State, TableLike
 
 N_PRUNING_FOLDS = 3
 _CONSTRAINTS = {
@@ -46,19 +50,66 @@ class LogicalTreeClassifier(TabularClassifier):
 
     Parameters
     ----------
-    alpha : the α of the split criterion; 1 is information gain.
-    criterion : "gain" or "gain_ratio". None takes an ACE file's heuristic, and otherwise gain.
-    prune : True for C4.5's estimate of the errors, "auroc" for cross-validated AUROC, or False.
-    min_leaf_weight : the least weight of a branch. None takes an ACE file's minimal_cases, or 2.
-    max_depth : the most tests on a path.
-    max_candidates : how many families of tests each node samples: a number, a share or "sqrt".
-    root_guided : grow a tree below each of the best first tests, and keep the most accurate.
-    class_weight : a factor on each class, or "balanced".
+    alpha : float, default=1.0
+        The α of the split criterion, from -10 to 10; 1 is information gain.
+    criterion : {"gain", "gain_ratio"}, default=None
+        None takes an ACE file's ``heuristic``, and gain for tables.
+    prune : bool or "auroc", default=True
+        True prunes by C4.5's estimate of the errors, and "auroc" by cross-validated AUROC.
+    min_leaf_weight : float, default=None
+        The least weight of a branch. None takes an ACE file's ``minimal_cases``, or 2.
+    max_depth : int, default=None
+        The most tests on a path. None sets no limit.
+    max_candidates : int, float or "sqrt", default=None
+        How many families of tests each node samples: a number, a share, or the square root of
+        their number. None tries them all.
+    root_guided : bool, default=False
+        Whether to grow a tree below each of the best first tests, and keep the most accurate.
+    class_weight : dict or "balanced", default=None
+        A factor on each class.
+    random_state : int, RandomState or Generator, default=None
+        Seeds the sampling of families, and the folds of ``prune="auroc"``.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The class labels.
+    pos_label_ : label
+        The rarest class, the last on ties.
+    tree_ : LogicalTree
+        The tests, and each node's class weights.
+    main_table_ : str or None
+        The table whose rows are classified; None for a knowledge base.
+    schema_ : Schema
+        The columns. Only after a fit on a plain table.
+    importances_ : Series
+        The share of the information gained that is due to each column, table or predicate.
+    feature_importances_ : ndarray of shape (n_features,)
+        The same in the order of the columns. Only after a fit on a plain table.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from trees.logic import Examples, LogicalTreeClassifier
+    >>> accounts = pd.DataFrame({"account": [1, 2, 3, 4], "fraud": [True, True, False, False]})
+    >>> payments = pd.DataFrame({"account": [1, 1, 2, 3, 4], "amount": [5, 900, 800, 20, 10]})
+    >>> X = Examples.from_frames(
+    ...     {"accounts": accounts, "payments": payments},
+    ...     examples="accounts",
+    ...     target="fraud",
+    ...     keys={"accounts": "account"},
+    ...     links={"payments": {"account": "accounts"}},
+    ... )
+    >>> model = LogicalTreeClassifier().fit(X, accounts["fraud"])
+    >>> print(model.to_text())
+    B in payments of A (account) and B.amount > 410 ?
+    yes: True [2/2, p=0.750]
+    no:  False [2/2, p=0.750]
     """
 
-    tree_: Tree
+    tree_: LogicalTree
     classes_: np.ndarray
-    pos_label_: Any  # the rarest class, the last on ties
+    pos_label_: Label
     main_table_: str | None
 
     def __init__(
@@ -71,8 +122,8 @@ class LogicalTreeClassifier(TabularClassifier):
         max_depth: int | None = None,
         max_candidates: int | float | str | None = None,
         root_guided: bool = False,
-        class_weight: Any = None,
-        random_state: Any = None,
+        class_weight: ClassWeight = None,
+        random_state: Seed = None,
     ) -> None:
         self.alpha = alpha
         self.criterion = criterion
@@ -85,11 +136,17 @@ class LogicalTreeClassifier(TabularClassifier):
         self.random_state = random_state
 
     @classmethod
-    def for_ensemble(cls, **params: Any) -> Self:
+    def for_ensemble(cls, **params: object) -> Self:
         """Return the member of beat-logical and ubeat-logical: unpruned, with sampled tests."""
         return cls(prune=False, max_candidates="sqrt").set_params(**params)
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+    def fit(
+        self,
+        X: TableLike | Examples,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+    ) -> Self:
         """Grow the tree. Where examples are held out for pruning, a group stays together."""
         parameters.check_parameters(self, _CONSTRAINTS)
         relational, by_auroc = isinstance(X, Examples), self.prune == "auroc"
@@ -99,19 +156,19 @@ class LogicalTreeClassifier(TabularClassifier):
         weights = training.weights * training.class_factors[training.labels]
         rng = np.random.default_rng(parameters.draw_seed(self.random_state))
 
-        def grow(rows: Any) -> Tree:
+        def grow(rows: slice | np.ndarray) -> LogicalTree:
             labels, n_classes = training.labels[rows], len(training.classes)
             return self._grow(examples[rows], labels, weights[rows], n_classes, rng)
 
         tree = grow(slice(None))
         if by_auroc:
-            folds, trials = training.folds(slice(None), N_PRUNING_FOLDS, rng), []
+            folds, tried = training.folds(slice(None), N_PRUNING_FOLDS, rng), []
             for held in (folds == fold for fold in np.unique(folds)):
-                trial = grow(~held) if not held.all() else tree
-                leaves = trial.apply(examples.store, examples.codes[held])
-                trials.append(pruning.Trial(trial, leaves, training.labels[held], weights[held]))
-            tree = pruning.prune_by_auroc(tree, trials)
-        self.tree_, self.classes_, self.main_table_ = tree, training.classes, _main_table(examples)
+                grown = grow(~held) if not held.all() else tree
+                leaves = grown.apply(examples.store, examples.codes[held])
+                tried.append(PruningFold(grown, leaves, training.labels[held], weights[held]))
+            tree = pruning.prune_by_auroc(tree, tried)
+        self.tree_, self.classes_, self.main_table_ = tree, training.classes, examples.store.main
         self.pos_label_ = training.classes[-1 - np.argmin(training.class_weights[::-1])]
         if not relational:
             self.schema_ = training.schema
@@ -126,64 +183,64 @@ class LogicalTreeClassifier(TabularClassifier):
         weights: np.ndarray,
         n_classes: int,
         rng: np.random.Generator,
-    ) -> Tree:
+    ) -> LogicalTree:
         bias = examples.bias
-        settings = Settings(
+        settings = GrowthSettings(
             alpha=float(self.alpha),
             criterion=self.criterion or bias.criterion,
             min_leaf_weight=float(self.min_leaf_weight or bias.min_leaf_weight),
             max_depth=self.max_depth or np.inf,
             max_candidates=self.max_candidates,
-            charge_cuts=bool(self.prune),
+            penalise_cuts=bool(self.prune),
         )
-        grower = Grower(
+        grower = LogicalTreeGrower(
             examples.store, examples.codes, bias, labels, weights, n_classes, settings, rng
         )
         roots = grower.roots() if self.root_guided else []
         grown = [grower.grow(root) for root in roots] or [grower.grow()]
         if self.prune and self.prune != "auroc":
             grown = [pruning.prune_by_errors(tree) for tree in grown]
-        return max(grown, key=_merit)
+        return max(grown, key=_accuracy_then_size)
 
-    def apply(self, X: Any) -> np.ndarray:
+    def apply(self, X: TableLike | Examples) -> np.ndarray:
         """Return the number of each example's leaf."""
         examples = self._examples(X)
         return self.tree_.apply(examples.store, examples.codes)
 
-    def predict_proba(self, X: Any) -> np.ndarray:
+    def predict_proba(self, X: TableLike | Examples) -> np.ndarray:
         """Return each example's smoothed class probabilities, in the order of ``classes_``."""
         leaves = self.apply(X)
         return self.tree_.probabilities[leaves]
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: TableLike | Examples) -> np.ndarray:
         """Return each example's most probable class."""
         leaves = self.apply(X)
-        return self.classes_[self.tree_.verdicts[leaves]]
+        return self.classes_[self.tree_.predictions[leaves]]
 
-    def justify(self, X: Any) -> list[printing.Justification]:
+    def justify(self, X: TableLike | Examples) -> list[Justification]:
         """Return the conjunction behind each prediction, and the rows that witness it."""
         examples = self._examples(X)
         leaves = self.tree_.apply(examples.store, examples.codes).tolist()
         return [
-            printing.justify(self.tree_, leaf, examples[i], self.classes_)
+            justify(self.tree_, leaf, examples.store, examples[i].codes, self.classes_)
             for i, leaf in enumerate(leaves)
         ]
 
     def to_text(self) -> str:
         """Return the tree as indented text."""
         check_is_fitted(self)
-        return printing.tree_text(self.tree_, self.classes_)
+        return text.tree_text(self.tree_, self.classes_)
 
-    def rules(self, label: Any = None) -> str:
+    def rules(self, label: Label | None = None) -> str:
         """Return a rule for each leaf, or only for the leaves that predict ``label``."""
         check_is_fitted(self)
         labels = self.classes_.tolist()
         if label is not None and label not in labels:
             raise ValueError(f"The label {label!r} is not one of the classes {labels}.")
         only = None if label is None else labels.index(label)
-        return printing.rules_text(self.tree_, self.classes_, only)
+        return text.rules_text(self.tree_, self.classes_, only)
 
-    def to_prolog(self, X: Any = None) -> str:
+    def to_prolog(self, X: TableLike | Examples | None = None) -> str:
         """Return a program for ``predicted(Example, Class)``; given ``X``, with its facts."""
         check_is_fitted(self)
         program = prolog.program(self.tree_, self.main_table_, self.classes_)
@@ -204,19 +261,19 @@ class LogicalTreeClassifier(TabularClassifier):
         """``importances_`` in the order of a plain table's columns."""
         return self.importances_.reindex(self.schema_.names, fill_value=0.0).to_numpy()
 
-    def _examples(self, X: Any) -> Examples:
+    def _examples(self, X: TableLike | Examples) -> Examples:
         check_is_fitted(self)
         if hasattr(self, "schema_") == isinstance(X, Examples):
             wanted = "a plain table" if isinstance(X, Examples) else "Examples"
             raise ValueError(f"The model was fitted on {wanted}, and needs {wanted} to predict.")
         if not isinstance(X, Examples):
             return table_examples(self.schema_, X)
-        if _main_table(X) != self.main_table_:
+        if X.store.main != self.main_table_:
             wanted = f"rows of {self.main_table_!r}" if self.main_table_ else "a knowledge base"
             raise ValueError(f"The model classifies {wanted}, and these examples are not that.")
         return X
 
-    def _fitted_state(self) -> dict[str, Any]:
+    def _fitted_state(self) -> State:
         check_is_fitted(self)
         return storage.dump_tree(self.tree_) | {
             "classes": state.dump_labels(self.classes_),
@@ -225,25 +282,21 @@ class LogicalTreeClassifier(TabularClassifier):
             "schema": self.schema_.to_state() if hasattr(self, "schema_") else None,
         }
 
-    def _restore(self, stored: dict[str, Any]) -> None:
+    def _restore(self, stored: State) -> None:
         try:
             classes, main = state.restore_labels(stored["classes"]), stored["main_table"]
             state.require(main is None or isinstance(main, str), "its table has no name")
             self.pos_label_ = classes[int(stored["positive"])]
             tree = storage.restore_tree(stored, len(classes), main)
             if stored["schema"] is not None:
-                state.require(main == ROW, "its columns belong to no table")
+                state.require(main == PLAIN_TABLE, "its columns belong to no table")
                 self.schema_ = Schema.from_state(stored["schema"])
         except (TypeError, LookupError) as error:
             raise ValueError(f"its logical tree is malformed: {error!r}") from error
         self.tree_, self.classes_, self.main_table_ = tree, classes, main
 
 
-def _main_table(examples: Examples) -> str | None:
-    return examples.store.main if isinstance(examples.store, Database) else None
-
-
-def _merit(tree: Tree) -> tuple[float, int]:
+def _accuracy_then_size(tree: LogicalTree) -> tuple[float, int]:
     """Training accuracy decides between roots, and then the smaller tree wins."""
     return round(float(tree.counts[list(tree.leaves())].max(axis=1).sum()), 9), -len(tree.tests)
 

@@ -1,21 +1,27 @@
-"""Examples that each carry their own facts."""
+"""Examples that each carry their own facts, and the ways to make them."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Any
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from trees.data.schema import Schema
-from trees.logic import prolog
-from trees.logic.families import Bias
-from trees.logic.frames import build_database
-from trees.logic.link_bias import MAX_DEPTH, LinkBias
-from trees.logic.stores import Database, FactBase, Table, columns_of
-
-ROW = "row"  # the name of a plain table
+from trees.logic.formats import prolog
+from trees.logic.formats.ace.reader import AceReader
+from trees.logic.formats.database_file import TableReader, read_frames
+from trees.logic.formats.frames import LinkedFrames, build_database
+from trees.logic.formats.utf8 import read_utf8
+from trees.logic.language.literals import PLAIN_TABLE
+from trees.logic.language.notation import plain
+from trees.logic.learn.families import Bias
+from trees.logic.learn.link_bias import MAX_LINKS, LinkBias, RowType
+from trees.logic.query.database import Database, Table, columns_of
+from trees.logic.query.paths import Store
+from trees.typing import TableLike
 
 
 class Examples:
@@ -23,9 +29,36 @@ class Examples:
 
     They can be indexed like an array, so cross-validation and bagging work on them. A subset
     shares the indexed facts, and costs only its row numbers.
+
+    Parameters
+    ----------
+    store : Database or FactBase
+        The indexed facts. The three functions above supply this and the other arguments.
+    codes : ndarray of shape (n_examples,)
+        Each example's row in the main table, or the code of its key in a knowledge base.
+    bias : Bias
+        The tests that a tree may use.
+
+    Attributes
+    ----------
+    keys : ndarray of shape (n_examples,)
+        Each example's key, or its index label if its table has no key.
+    shape : tuple of (int,)
+        The number of examples.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from trees.logic import Examples
+    >>> people = pd.DataFrame({"name": ["Ann", "Bo", "Cy"], "age": [31, 58, 44]})
+    >>> X = Examples.from_frames(
+    ...     {"people": people}, examples="people", target=None, keys={"people": "name"}
+    ... )
+    >>> X[[2, 0]].keys.tolist()
+    ['Cy', 'Ann']
     """
 
-    def __init__(self, store: Database | FactBase, codes: np.ndarray, bias: Bias) -> None:
+    def __init__(self, store: Store, codes: np.ndarray, bias: Bias) -> None:
         self.store, self.codes, self.bias = store, codes, bias
 
     @classmethod
@@ -44,19 +77,44 @@ class Examples:
 
         Parameters
         ----------
-        tables : the DataFrames, by name.
-        examples : the table whose rows are classified.
-        target : its column of labels, which is hidden in every table; None if it has none.
-        keys : the key column of each table that a link leads to.
-        links : foreign keys, as ``{"payments": {"account_id": "accounts"}}``.
-        times : time columns, by table. An example sees no row later than its own time.
-        depth : how many links one test may follow.
+        tables : mapping of str to DataFrame
+            The tables, by name.
+        examples : str
+            The table whose rows are classified.
+        target : str or None
+            Its column of labels, which is hidden in every table; None if it has none.
+        keys : mapping of str to str, default=None
+            The key column of each table that a link leads to.
+        links : mapping of str to mapping of str to str, default=None
+            Foreign keys, as ``{"payments": {"account_id": "accounts"}}``.
+        times : mapping of str to str, default=None
+            Time columns, by table. An example sees no row later than its own time.
+        depth : int, default=2
+            How many links one test may follow, from 1 to 4.
+
+        Returns
+        -------
+        Examples
+            One for each row of the table ``examples``, in its order.
+
+        Examples
+        --------
+        >>> import pandas as pd
+        >>> from trees.logic import Examples
+        >>> accounts = pd.DataFrame({"account": [1, 2, 3, 4], "fraud": [True, True, False, False]})
+        >>> payments = pd.DataFrame({"account": [1, 1, 2, 3, 4], "amount": [5, 900, 800, 20, 10]})
+        >>> X = Examples.from_frames(
+        ...     {"accounts": accounts, "payments": payments},
+        ...     examples="accounts",
+        ...     target="fraud",
+        ...     keys={"accounts": "account"},
+        ...     links={"payments": {"account": "accounts"}},
+        ... )
+        >>> X
+        <4 Examples of accounts>
         """
-        if type(depth) is not int or not 1 <= depth <= MAX_DEPTH:
-            raise ValueError(f"depth must be an integer from 1 to {MAX_DEPTH}, not {depth!r}.")
-        store = build_database(tables, examples, target, keys or {}, links or {}, times or {})
-        rows = np.arange(len(tables[examples]), dtype=np.int32)
-        return cls(store, rows, LinkBias(examples, depth))
+        given = LinkedFrames(tables, examples, target, keys or {}, links or {}, times or {})
+        return _linked_examples(given, depth)
 
     @property
     def shape(self) -> tuple[int]:
@@ -67,13 +125,13 @@ class Examples:
     def keys(self) -> np.ndarray:
         """Each example's key, or its index label if its table has no key."""
         if isinstance(self.store, Database):
-            return self.store.tables[self.store.main].labels[self.codes].to_numpy()
-        return np.array([prolog.plain(self.store.constants[c]) for c in self.codes], dtype=object)
+            return self.store.tables[self.store.main].row_names[self.codes].to_numpy()
+        return np.array([plain(self.store.constants[c]) for c in self.codes], dtype=object)
 
     def __len__(self) -> int:
         return len(self.codes)
 
-    def __getitem__(self, rows: Any) -> Examples:
+    def __getitem__(self, rows: int | slice | Sequence[int] | np.ndarray) -> Examples:
         return Examples(self.store, np.atleast_1d(self.codes[rows]), self.bias)
 
     def __repr__(self) -> str:
@@ -84,10 +142,98 @@ class Examples:
         return prolog.facts(self.store, self.codes)
 
 
-def table_examples(schema: Schema, X: Any) -> Examples:
+def read_database(
+    path: str | os.PathLike[str], read_table: TableReader, *, labelled: bool = True
+) -> tuple[Examples, np.ndarray | None]:
+    """Read the linked tables that a TOML file describes.
+
+    Parameters
+    ----------
+    path : str or path-like
+        The TOML file. The tables' files are relative to it.
+    read_table : callable
+        Gets each table's path and the columns that may mix words and numbers, and returns a
+        DataFrame, as ``ensembles.datasets.read_table`` does.
+    labelled : bool, default=True
+        Pass False for new examples to be scored, whose table may lack the target.
+
+    Returns
+    -------
+    X : Examples
+        One for each row of the table that the file names as ``examples``.
+    y : ndarray of shape (n_examples,) or None
+        The labels; None if the file names no target, or unlabelled examples lack it.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> import pandas as pd
+    >>> from trees.logic import read_database
+    >>> layout = 'examples = "loans"\\ntarget = "bad"\\ntables.loans.file = "loans.csv"'
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "bank.toml")
+    ...     _ = path.write_text(layout)
+    ...     pd.DataFrame({"sum": [9, 2], "bad": [1, 0]}).to_csv(f"{folder}/loans.csv", index=False)
+    ...     read_database(path, lambda file, mixed: pd.read_csv(file))
+    (<2 Examples of loans>, array([1, 0]))
+    """
+    path = Path(path)
+    text = read_utf8(path)
+    try:
+        given, depth = read_frames(text, path.parent, read_table, labelled)
+        X = _linked_examples(given, depth)
+    except ValueError as error:
+        raise ValueError(f"{path}: {error}") from None
+    return X, None if given.target is None else given.frames[given.main][given.target].to_numpy()
+
+
+def read_ace(path: str | os.PathLike[str]) -> tuple[Examples, np.ndarray | None]:
+    """Read an ACE/TILDE knowledge base, in the keys form or the models form.
+
+    Parameters
+    ----------
+    path : str or path-like
+        The file ``x.kb``. The settings are in ``x.s`` and the background, if there is any, in
+        ``x.bg``. Only what the settings' modes name can be tested.
+
+    Returns
+    -------
+    X : Examples
+        One for each model, or for each key of the target predicate.
+    y : ndarray of shape (n_examples,) or None
+        The labels, with None for an example that has no class; None if no example has one.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> from trees.logic import read_ace
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "machines.kb")
+    ...     _ = path.write_text("machine(m1, fix). worn(m1, gear). machine(m2, ok).")
+    ...     settings = "predict(machine(+key, -class)). rmode(worn(+M, -Part))."
+    ...     _ = path.with_suffix(".s").write_text(settings)
+    ...     X, y = read_ace(path)
+    >>> X.keys.tolist(), y.tolist()
+    (['m1', 'm2'], ['fix', 'ok'])
+    """
+    files = AceReader(Path(path))
+    return Examples(files.store, files.codes, files.bias), files.labels
+
+
+def table_examples(schema: Schema, X: TableLike) -> Examples:
     """Return a plain table's rows as examples."""
     columns = columns_of(schema, X)
     n_rows = len(columns[schema.names[0]].values)
-    labels = X.index if isinstance(X, pd.DataFrame) else pd.RangeIndex(n_rows)
-    store = Database(ROW, {ROW: Table(labels, columns)})
-    return Examples(store, np.arange(n_rows, dtype=np.int32), LinkBias(ROW, 0))
+    row_names = X.index if isinstance(X, pd.DataFrame) else pd.RangeIndex(n_rows)
+    return _all_rows(Database(PLAIN_TABLE, {PLAIN_TABLE: Table(row_names, columns)}), depth=0)
+
+
+def _linked_examples(given: LinkedFrames, depth: int) -> Examples:
+    if type(depth) is not int or not 1 <= depth <= MAX_LINKS:
+        raise ValueError(f"depth must be an integer from 1 to {MAX_LINKS}, not {depth!r}.")
+    return _all_rows(build_database(given), depth)
+
+
+def _all_rows(store: Database, depth: int) -> Examples:
+    rows = np.arange(len(store.tables[store.main].row_names), dtype=np.int32)
+    return Examples(store, rows, LinkBias(depth, head=store.main, root_type=RowType(store.main)))

@@ -6,10 +6,12 @@ import pytest
 from sklearn.model_selection import cross_val_score
 
 from tests.trees.logic.helpers import bank, link, random_database
-from trees.logic import Examples, JoinTooLargeError, LogicalTreeClassifier, bindings
-from trees.logic.literals import Link, Var
-from trees.logic.paths import Path
-from trees.logic.prolog import name_of
+from trees.logic import Examples, JoinTooLargeError, LogicalTreeClassifier
+from trees.logic.language.literals import Link, Var
+from trees.logic.language.notation import name_of
+from trees.logic.query import bindings
+from trees.logic.query.database_solver import solve_literal
+from trees.logic.query.paths import SolvedPath
 
 
 def fit(accounts, payments, **options):
@@ -74,6 +76,19 @@ def test_keys_and_the_target_cannot_be_tested():
     X = link(accounts, payments, depth=4)
     assert [list(table.columns) for table in X.store.tables.values()] == [[], []]
     assert LogicalTreeClassifier().fit(X, accounts["fraud"]).score(X, accounts["fraud"]) < 0.7
+
+
+@pytest.mark.parametrize(
+    ("names", "hidden"),
+    [
+        (["id", "ID", "Id", "shop_id", "shop id", "shop.ID", "shop-id", "shopId", "shopID"], True),
+        (["paid", "lipid", "VALID", "id_checks_failed", "has_ssn", "idle"], False),
+    ],
+)
+def test_columns_are_hidden_only_if_their_name_ends_in_the_word_id(names, hidden):
+    accounts, payments = bank()
+    X = link(accounts, payments[["account"]].assign(**dict.fromkeys(names, 1)))
+    assert list(X.store.tables["payments"].columns) == ([] if hidden else names)
 
 
 def test_later_facts_are_invisible_to_each_example_of_a_shared_parent():
@@ -156,7 +171,7 @@ def test_rows_of_one_parent_are_not_multiplied():
     test += [
         Link("payments", "account", "accounts", True, False, Var(1), Var(i)) for i in range(2, 8)
     ]
-    passed, path = Path.start(X.store, X.codes).extend(tuple(test), np.arange(2))
+    passed, path = SolvedPath.start(X.store, X.codes).extend(tuple(test), np.arange(2))
     assert passed.tolist() == [0]
     assert len(path.first_solution()) == 8
 
@@ -166,8 +181,9 @@ def test_witnesses_satisfy_the_whole_path(seed):
     X, y = random_database(seed)
     model = LogicalTreeClassifier.for_ensemble(random_state=0).fit(X, y)
     for i, (leaf, reason) in enumerate(zip(model.apply(X), model.justify(X), strict=True)):
-        literals = [each for test, held in model.tree_.steps(leaf) if held for each in test]
-        every = bindings.solve(X.store, bindings.Bindings.start(X.codes, np.array([i])), literals)
+        every = bindings.Bindings.start(X.codes, np.array([i]))
+        for literal in model.tree_.passed(leaf):
+            every = solve_literal(X.store, every, literal)
         witness = tuple(reason.witnesses[name_of(var)][1] for var in every.columns)
         assert witness in set(zip(*every.columns.values(), strict=True))
 

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from tests.trees.logic import helpers
 from tests.trees.logic.helpers import ace
 from trees.logic import LogicalTreeClassifier, read_ace
+from trees.logic.query import bindings
 
 KEYS = "".join(
     f"m({i}, {'bad' if i % 2 else 'good'}). part({i}, p{i % 2}). part({i}, p2).\n" for i in range(8)
@@ -110,7 +111,7 @@ DOUBLING = "d0(X) :- X > 0. " + "".join(f"d{i + 1}(X) :- d{i}(X), d{i}(X). " for
     ids=lambda value: value[:24],
 )
 def test_refusals_name_the_construct_and_line(tmp_path, monkeypatch, settings, rules, message):
-    monkeypatch.setattr("trees.logic.bindings.MAX_JOIN_CELLS", 10**6)
+    monkeypatch.setattr(bindings, "MAX_JOIN_CELLS", 10**6)
     with pytest.raises(ValueError, match=message):
         ace(tmp_path, KEYS, SETTINGS + settings, rules)
 

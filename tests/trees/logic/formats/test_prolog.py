@@ -4,7 +4,8 @@ import pytest
 
 from tests.trees.logic import helpers
 from tests.trees.logic.helpers import ace, assert_prolog_agrees, needs_prolog, run_prolog
-from trees.logic import LogicalTreeClassifier, prolog
+from trees.logic import LogicalTreeClassifier
+from trees.logic.language.notation import constant
 
 pytestmark = needs_prolog
 
@@ -62,8 +63,6 @@ def test_plain_table_with_gaps_and_close_values(tmp_path):
 
 def test_text_and_floats_survive(tmp_path):
     text, numbers = "a'b\\c\n\"é😀%.", [1e-7, 0.1 + 0.2, -1e300, 5e-324]
-    program = f"t({prolog.constant(text)}).\n" + "".join(
-        f"n({prolog.constant(x)}).\n" for x in numbers
-    )
+    program = f"t({constant(text)}).\n" + "".join(f"n({constant(x)}).\n" for x in numbers)
     goal = "t(T), atom_codes(T, Cs), forall((member(X, Cs) ; n(X)), writeln(X))"
     assert list(map(float, run_prolog(tmp_path, program, goal))) == [*map(ord, text), *numbers]

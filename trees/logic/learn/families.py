@@ -4,16 +4,16 @@ Each test of a family is a cut on a number per example. "Some payment is above t
 payment is above t", so one sorted sweep covers every t, and no threshold is a query of its own.
 """
 
-from __future__ import annotations
-
-from collections.abc import Callable, Iterator, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Protocol
+from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
-from trees.logic.literals import Conjunction, Var
-from trees.logic.paths import Path
+from trees.logic.language.literals import Conjunction, Var
+from trees.logic.query.paths import SolvedPath
 
 MAX_CONSTANTS = 64
 # Which side of a cut may be the successful one: only this one, or this one for preference.
@@ -28,7 +28,7 @@ class Feature(NamedTuple):
     test: Callable[[bool, float], Conjunction]
 
 
-class Block:
+class FeatureBlock:
     """A family's features for ``examples``. Unknown values are infinite, which sorts faster."""
 
     def __init__(self, features: Sequence[Feature], examples: np.ndarray) -> None:
@@ -42,57 +42,43 @@ class Block:
 
 
 @dataclass(frozen=True)
-class Context:
+class PathContext:
     """What a bias must know of a path: its variables' types, and the modes that it has used."""
 
-    path: Path
-    types: dict[Var, Any]
+    path: SolvedPath
+    types: dict[Var, Hashable]
     modes: tuple[int, ...] = ()
-    n_variables: int = 1
 
 
 @dataclass(eq=False)
 class Family:
     """Tests with one body. ``types`` are those of the variables that it would introduce."""
 
-    answer: Callable[[np.ndarray], Block]
-    types: dict[Var, Any] = field(default_factory=dict)
+    answer: Callable[[np.ndarray], FeatureBlock]
+    types: dict[Var, Hashable] = field(default_factory=dict)
     mode: int = -1
 
 
-class Bias(Protocol):
+@dataclass(frozen=True, kw_only=True)
+class Bias(ABC):
     """A language of tests, with the settings that go with it unless the user gives others."""
 
-    @property
-    def head(self) -> str:
-        """What the examples are."""
+    head: str  # what the examples are
+    root_type: Hashable  # the type of the example's variable
+    criterion: str = "gain"
+    min_leaf_weight: float = 2.0
 
-    @property
-    def criterion(self) -> str:
-        """Either "gain" or "gain_ratio"."""
-
-    @property
-    def min_leaf_weight(self) -> float:
-        """The least weight of a branch."""
-
-    @property
-    def root_type(self) -> Any:
-        """The type of the example's variable."""
-
-    def families(self, context: Context) -> list[Family]:
+    @abstractmethod
+    def families(self, context: PathContext) -> list[Family]:
         """Return the candidates below a path."""
 
 
-def once(compute: Callable[[], Block]) -> Callable[[np.ndarray], Block]:
+def once(
+    features: Callable[[], list[Feature]], examples: np.ndarray
+) -> Callable[[np.ndarray], FeatureBlock]:
     """Answer a family when it is first asked for, for every node that shares its part."""
-    kept: list[Block] = []
-
-    def answer(examples: np.ndarray) -> Block:
-        if not kept:
-            kept.append(compute())
-        return kept[0]
-
-    return answer
+    block = cache(lambda: FeatureBlock(features(), examples))
+    return lambda _: block()
 
 
 def holds(flags: np.ndarray, test: Conjunction) -> Feature:

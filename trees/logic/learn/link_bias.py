@@ -1,21 +1,21 @@
 """The language of linked tables, derived from their keys and column types."""
 
-from __future__ import annotations
-
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any, NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
-from trees.logic import families
-from trees.logic.bindings import Bindings, solve, summarise
-from trees.logic.families import Block, Context, Family, Feature, holds
-from trees.logic.literals import Aggregate, Attribute, Conjunction, Link, Var
-from trees.logic.stores import Database
+from trees.logic.language.aggregates import functions_for, summarise
+from trees.logic.language.literals import Aggregate, Attribute, Conjunction, Link, Var
+from trees.logic.learn import families
+from trees.logic.learn.families import Bias, Family, Feature, PathContext, holds
+from trees.logic.query.database import Database
+from trees.logic.query.database_solver import solve_literal
+from trees.logic.query.paths import Part
 
-MAX_DEPTH = 4
+MAX_LINKS = 4
 MAX_CHAINS = 2000
 
 
@@ -27,32 +27,20 @@ class RowType(NamedTuple):
 
 
 @dataclass(frozen=True)
-class LinkBias:
+class LinkBias(Bias):
     """From each row on the path, follow up to ``depth`` links, and test the rows reached."""
 
-    head: str
     depth: int
-    criterion: str = "gain"
-    min_leaf_weight: float = 2.0
 
-    @property
-    def root_type(self) -> Any:
-        """The type of the example's variable."""
-        return RowType(self.head)
-
-    def families(self, context: Context) -> list[Family]:
+    def families(self, context: PathContext) -> list[Family]:
         """Return a family for each chain of links and each column at its end."""
-        found, store = [], context.path.store
+        found, store = [], cast(Database, context.path.store)
         for var, part in context.path.parts.items():
-            if var not in part.memo:
-                part.memo[var] = [
-                    family
-                    for chain, types in self._chains(store, var, context.types[var])
-                    for family in _Reach(
-                        store, part.literals, part.tables[var], part.examples, chain, types
-                    ).families()
-                ]
-            found += part.memo[var]
+            if var not in part.cache:
+                chains = self._chains(store, var, cast(RowType, context.types[var]))
+                reached = [_ChainRows(store, part, chain, types) for chain, types in chains]
+                part.cache[var] = [family for rows in reached for family in rows.families()]
+            found += part.cache[var]
         return found
 
     def _chains(
@@ -81,44 +69,39 @@ def _steps(store: Database, old: Var, kind: RowType, new: Var) -> Iterator[tuple
             yield Link(child, column, key.parent, down, timed, old, new), reached
 
 
-class _Reach:
+class _ChainRows:
     """The distinct rows at the end of a chain, for each example of a part of the path."""
 
     def __init__(
-        self,
-        store: Database,
-        earlier: Conjunction,
-        bindings: Bindings,
-        examples: np.ndarray,
-        chain: Conjunction,
-        types: dict[Var, RowType],
+        self, store: Database, part: Part, chain: Conjunction, types: dict[Var, RowType]
     ) -> None:
-        self.store, self.bindings, self.examples = store, bindings, examples
-        self.chain, self.goal, self.types = chain, earlier + chain, types
-        self.row = list(types)[-1]
+        self.start, self.row = next(iter(types)), next(reversed(types))
+        self.store, self.bindings, self.examples = store, part.tables[self.start], part.examples
+        self.chain, self.goal, self.types = chain, part.literals + chain, types
         self.table = types[self.row].table
 
     def families(self) -> list[Family]:
         """Return the family that counts the rows, and one for each of their columns."""
         makers = [self._count] if self.goal else []
         makers += [partial(self._column, name) for name in self.store.tables[self.table].columns]
-        new = {var: kind for var, kind in self.types.items() if var.number < 0}
-        return [Family(families.once(make), new) for make in makers]
+        new: dict[Var, Hashable] = {var: kind for var, kind in self.types.items() if var.number < 0}
+        return [Family(families.once(make, self.examples), new) for make in makers]
 
     @cached_property
     def _rows(self) -> tuple[np.ndarray, np.ndarray, bool]:
         """Each row's owner among ``examples``, the rows, and whether an owner has several."""
         solutions = self.bindings
         if self.goal:
-            solutions = solutions.project(list(self.types)[:1])
+            solutions = solutions.project([self.start])
         for link, var in zip(self.chain, list(self.types)[1:], strict=True):
-            solutions = solve(self.store, solutions, [link]).project([var])
+            solutions = solve_literal(self.store, solutions, link).project([var])
         owner = np.searchsorted(self.examples, solutions.example).astype(np.int32)
         return owner, solutions.columns[self.row], bool((owner[1:] == owner[:-1]).any())
 
-    def _count(self) -> Block:
-        counts = np.bincount(self._rows[0], minlength=len(self.examples))
-        return Block(self._counted(counts, ()), self.examples)
+    def _count(self) -> list[Feature]:
+        owner, _, _ = self._rows
+        counts = np.bincount(owner, minlength=len(self.examples))
+        return self._counted(counts, ())
 
     def _counted(self, counts: np.ndarray, condition: Conjunction) -> list[Feature]:
         """Existence comes first, and so wins a tie: it binds the row for the tests below."""
@@ -128,7 +111,7 @@ class _Reach:
             features.append(Feature(counts, families.ABOVE, test))
         return features
 
-    def _column(self, name: str) -> Block:
+    def _column(self, name: str) -> list[Feature]:
         (owner, rows, _), n = self._rows, len(self.examples)
         kind, levels, values = self.store.tables[self.table].columns[name]
         values = values[rows]
@@ -143,7 +126,7 @@ class _Reach:
         if missing.any():
             counts = np.bincount(owner[missing], minlength=n)
             features += self._counted(counts, (cell("missing", ""),))
-        return Block(features, self.examples)
+        return features
 
     def _numeric(self, name: str, kind: str, values: np.ndarray) -> list[Feature]:
         (owner, _, several), n = self._rows, len(self.examples)
@@ -154,14 +137,13 @@ class _Reach:
             op = ">" if above else "=<"
             return (*self.chain, Attribute(self.table, name, kind, self.row, op, threshold))
 
-        functions = ["max", "min", "mean", "sum"][: (3 if kind == "date" else 4) if several else 1]
         return [
             Feature(
                 summarise(function, owner, values, n) if self.goal else values,
                 families.BELOW_OR_ABOVE if function == "min" else families.ABOVE_OR_BELOW,
                 partial(test, function),
             )
-            for function in functions
+            for function in (functions_for(kind) if several else ["max"])
         ]
 
     def _aggregate(

@@ -6,13 +6,14 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-ORDERINGS = ("<", "=<", ">", ">=")
+ORDERINGS = {"<": operator.lt, "=<": operator.le, ">": operator.gt, ">=": operator.ge}
 COMPARISONS = (*ORDERINGS, "=", "\\=")
-FUNCTIONS = ("count", "min", "max", "mean", "sum")
+PLAIN_TABLE = "row"  # the name that literals give to a table without links
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ class Var:
 EXAMPLE = Var(0)
 Constant = str | float
 Argument = Var | Constant
+Predicate = tuple[str, int]  # a name and an arity
 
 
 @dataclass(frozen=True)
@@ -79,19 +81,24 @@ class Aggregate:
 
 
 @dataclass(frozen=True)
-class Atom:
+class Call:
+    """A predicate with its arguments."""
+
+    name: str
+    args: tuple[Argument, ...]
+
+    @property
+    def predicate(self) -> Predicate:
+        """The name and the arity."""
+        return self.name, len(self.args)
+
+
+class Atom(Call):
     """A fact of this predicate matches the arguments."""
 
-    name: str
-    args: tuple[Argument, ...]
 
-
-@dataclass(frozen=True)
-class Absent:
+class Absent(Call):
     """No fact matches; variables that are not yet bound match anything."""
-
-    name: str
-    args: tuple[Argument, ...]
 
 
 @dataclass(frozen=True)
@@ -100,6 +107,10 @@ class Compare:
 
     op: str
     args: tuple[Argument, ...]
+
+    def can_be_solved(self, unbound: set[Var]) -> bool:
+        """Tell whether enough is known: only ``=`` can bind an argument, and only one."""
+        return sum(arg in unbound for arg in self.args) <= (1 if self.op == "=" else 0)
 
 
 Literal = Link | Attribute | Aggregate | Atom | Absent | Compare
@@ -119,7 +130,7 @@ def variables(literals: Iterable[Literal]) -> list[Var]:
     return list(dict.fromkeys(found))
 
 
-def substitute(literals: Iterable[Literal], values: Mapping[Any, Any]) -> Conjunction:
+def substitute(literals: Iterable[Literal], values: Mapping[Var, Argument]) -> Conjunction:
     """Return the literals with some variables replaced."""
     return tuple(_substituted(literal, values) for literal in literals)
 
@@ -134,3 +145,21 @@ def _substituted(literal: Literal, values: Mapping[Any, Any]) -> Literal:
         row = values.get(literal.row, literal.row)
         return replace(literal, row=row, goal=substitute(literal.goal, values))
     return replace(literal, args=tuple(values.get(arg, arg) for arg in literal.args))
+
+
+def calls(literals: Conjunction) -> list[Predicate]:
+    """Return the predicates that some literals use."""
+    return [each.predicate for each in literals if isinstance(each, Call)]
+
+
+def bound_after(literals: Conjunction, bound: set[Var]) -> set[Var] | None:
+    """Return the variables that are bound at the end, or None if one is needed too early."""
+    bound, negated = set(bound), set[Var]()
+    for literal in literals:
+        free = set(variables([literal])) - bound
+        if isinstance(literal, Compare) and not literal.can_be_solved(free):
+            return None
+        if free & negated:
+            return None
+        (negated if isinstance(literal, Absent) else bound).update(free)
+    return bound

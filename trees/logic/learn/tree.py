@@ -5,19 +5,18 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
-from trees.logic.bindings import JoinTooLargeError
-from trees.logic.literals import Conjunction
-from trees.logic.paths import Path
+from trees.logic.language.literals import Conjunction
+from trees.logic.query.errors import JoinTooLargeError
+from trees.logic.query.paths import SolvedPath, Store
 
-SMOOTHING = 2.0  # each node gets this many examples at its parent's class shares
+PRIOR_WEIGHT = 2.0  # each node gets this many examples at its parent's class shares
 
 
 @dataclass
-class Tree:
+class LogicalTree:
     """Nodes depth first, the successful branch first. A leaf's test is empty.
 
     Node ``i`` has the children ``i + 1`` and ``right[i]``, and the class weights ``counts[i]``.
@@ -54,15 +53,14 @@ class Tree:
     def probabilities(self) -> np.ndarray:
         """Each node's class shares, drawn towards its parent's."""
         shares = self.counts / self.counts[0].sum()
-        sizes = self.counts.sum(axis=1) + SMOOTHING
+        sizes = self.counts.sum(axis=1) + PRIOR_WEIGHT
         for node in range(1, len(shares)):
-            shares[node] = (self.counts[node] + SMOOTHING * shares[self.parents[node]]) / sizes[
-                node
-            ]
+            prior = PRIOR_WEIGHT * shares[self.parents[node]]
+            shares[node] = (self.counts[node] + prior) / sizes[node]
         return shares
 
     @cached_property
-    def verdicts(self) -> np.ndarray:
+    def predictions(self) -> np.ndarray:
         """Each node's most probable class, the first on ties."""
         return np.argmax(self.probabilities, axis=1)
 
@@ -75,16 +73,20 @@ class Tree:
             node = parent
         return steps[::-1]
 
+    def passed(self, node: int) -> Conjunction:
+        """Return the literals of the successful tests above a node."""
+        return tuple(literal for test, held in self.steps(node) if held for literal in test)
+
     def leaves(self) -> Iterator[int]:
         """Yield the leaves in the order of the Prolog clauses."""
         return (node for node, test in enumerate(self.tests) if not test)
 
-    def cut(self, collapsed: np.ndarray) -> Tree:
+    def collapse(self, collapsed: np.ndarray) -> LogicalTree:
         """Return this tree with the marked nodes made leaves."""
-        kept = np.flatnonzero(self.stand_ins(collapsed) == np.arange(len(self.tests)))
-        return Tree([() if collapsed[i] else self.tests[i] for i in kept], self.counts[kept])
+        kept = np.flatnonzero(self.collapsed_into(collapsed) == np.arange(len(self.tests)))
+        return LogicalTree([() if collapsed[i] else self.tests[i] for i in kept], self.counts[kept])
 
-    def stand_ins(self, collapsed: np.ndarray) -> np.ndarray:
+    def collapsed_into(self, collapsed: np.ndarray) -> np.ndarray:
         """Return each node's highest marked ancestor, or the node itself if it has none."""
         nodes = np.arange(len(self.tests))
         for node in self.inner:
@@ -92,20 +94,20 @@ class Tree:
                 nodes[node + 1] = nodes[self.right[node]] = nodes[node]
         return nodes
 
-    def apply(self, store: Any, keys: np.ndarray) -> np.ndarray:
+    def apply(self, store: Store, keys: np.ndarray) -> np.ndarray:
         """Return each example's leaf. A batch whose joins are too large is halved."""
         leaves, batches = np.zeros(len(keys), dtype=np.intp), [(0, len(keys))]
         while batches:
             start, stop = batches.pop()
             try:
-                leaves[start:stop] = self._descend(Path.start(store, keys[start:stop]))
+                leaves[start:stop] = self._descend(SolvedPath.start(store, keys[start:stop]))
             except JoinTooLargeError:
                 if stop - start == 1:
                     raise
                 batches += [((start + stop) // 2, stop), (start, (start + stop) // 2)]
         return leaves
 
-    def _descend(self, root: Path) -> np.ndarray:
+    def _descend(self, root: SolvedPath) -> np.ndarray:
         reached = np.zeros(len(root.keys), dtype=np.intp)
         pending = [(0, np.arange(len(reached), dtype=np.int32), root)]
         while pending:

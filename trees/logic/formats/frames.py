@@ -1,53 +1,50 @@
 """DataFrames and their foreign keys, checked and indexed."""
 
-import re
-from collections.abc import Collection, Mapping
-from typing import Any
+from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from pandas.api import types
 
+from trees.data.identifiers import names_an_id
 from trees.data.schema import Schema
-from trees.logic.stores import Column, Database, ForeignKey, Index, Table, columns_of
+from trees.logic.query.bindings import RowIndex
+from trees.logic.query.database import Database, EncodedColumn, ForeignKey, Table, columns_of
 
-_IDENTIFIER = re.compile(r"(?i:(.*[ _.-])?id)|.*[a-z](ID|Id)")
+
+class LinkedFrames(NamedTuple):
+    """Tables and the roles of their columns, as ``Examples.from_frames`` describes them."""
+
+    frames: Mapping[str, pd.DataFrame]
+    main: str
+    target: str | None
+    keys: Mapping[str, str]
+    links: Mapping[str, Mapping[str, str]]
+    times: Mapping[str, str]
 
 
-def build_database(
-    frames: Mapping[str, pd.DataFrame],
-    main: str,
-    target: str | None,
-    keys: Mapping[str, str],
-    links: Mapping[str, Mapping[str, str]],
-    times: Mapping[str, str],
-) -> Database:
+def build_database(given: LinkedFrames) -> Database:
     """Encode the tables. The target and the keys are not stored, so no test can reach them."""
-    _check_names(frames, main, target, keys, links, times)
-    clocks = _clocks(frames, main, times)
-    tables = {}
+    _check_names(given)
+    frames, keys = given.frames, given.keys
+    times = _encoded_times(given)
+    database = Database(given.main, {})
     for name, frame in frames.items():
-        hidden = {target, keys.get(name), *links.get(name, ())}
-        labels = pd.Index(frame[keys[name]]) if name in keys else frame.index
-        tables[name] = Table(labels, _columns(name, frame, hidden), clocks.get(name))
-    database = Database(main, tables)
-    for child, columns in links.items():
+        hidden = {given.target, keys.get(name), *given.links.get(name, ())}
+        row_names = pd.Index(frame[keys[name]]) if name in keys else frame.index
+        database.tables[name] = Table(row_names, _columns(name, frame, hidden), times.get(name))
+    for child, columns in given.links.items():
         for column, parent in columns.items():
             rows = _parent_rows(frames[child][column], frames[parent][keys[parent]], parent)
-            index = Index.of(rows, len(frames[parent]))
+            index = RowIndex.of(rows, len(frames[parent]))
             database.links[child, column] = ForeignKey(parent, rows, index)
     _check_connected(database)
     return database
 
 
-def _check_names(
-    frames: Mapping[str, pd.DataFrame],
-    main: str,
-    target: str | None,
-    keys: Mapping[str, str],
-    links: Mapping[str, Mapping[str, str]],
-    times: Mapping[str, str],
-) -> None:
+def _check_names(given: LinkedFrames) -> None:
+    frames, main, target, keys, links, times = given
     for name, frame in frames.items():
         if not isinstance(name, str) or not isinstance(frame, pd.DataFrame):
             raise ValueError(f"tables must map names to DataFrames, and {name!r} does not.")
@@ -79,37 +76,36 @@ def _check_connected(database: Database) -> None:
         raise ValueError(f"No link joins {apart} to {database.main!r}; add one, or drop the table.")
 
 
-def _columns(name: str, frame: pd.DataFrame, hidden: Collection[Any]) -> dict[str, Column]:
-    shown = [c for c in frame.columns if c not in hidden and not _IDENTIFIER.fullmatch(str(c))]
+def _columns(name: str, frame: pd.DataFrame, hidden: set[str | None]) -> dict[str, EncodedColumn]:
+    shown = [c for c in frame.columns if c not in hidden and not names_an_id(c, strict=True)]
     if not shown or not len(frame):
-        return {str(column): Column("number", (), np.empty(0)) for column in shown}
+        return {str(column): EncodedColumn("number", (), np.empty(0)) for column in shown}
     try:
         return columns_of(Schema.learn(frame[shown]), frame[shown])
     except ValueError as error:
         raise ValueError(f"Table {name!r}: {error}") from None
 
 
-def _clocks(
-    frames: Mapping[str, pd.DataFrame], main: str, times: Mapping[str, str]
-) -> dict[str, np.ndarray]:
+def _encoded_times(given: LinkedFrames) -> dict[str, np.ndarray]:
+    main, times = given.main, given.times
     if times and main not in times:
         raise ValueError(f"Times hide what is later than an example, so {main!r} needs one too.")
-    clocks, kinds = {}, {}
+    encoded, kinds = {}, {}
     for name, column in times.items():
-        frame = frames[name][[column]]
-        clocks[name] = np.full(len(frame), np.nan)
+        frame = given.frames[name][[column]]
+        encoded[name] = np.full(len(frame), np.nan)
         if frame[column].notna().any():
             kinds[name] = "number" if types.is_numeric_dtype(frame[column]) else "date"
             try:
-                clock = Schema((str(column),), (kinds[name],), (None,), named=True).encode(frame)
+                values = Schema((str(column),), (kinds[name],), (None,), named=True).encode(frame)
             except ValueError as error:
                 raise ValueError(f"The time of table {name!r}: {error}") from None
-            clocks[name] = clock[:, 0]
+            encoded[name] = values[:, 0]
     if len(set(kinds.values())) > 1:
         raise ValueError(f"Times must be all dates or all numbers, not {kinds}.")
-    if times and len(unknown := np.flatnonzero(np.isnan(clocks[main]))):
+    if times and len(unknown := np.flatnonzero(np.isnan(encoded[main]))):
         raise ValueError(f"The time of {main!r} is missing in row {unknown[0]}, counting from 0.")
-    return clocks
+    return encoded
 
 
 def _parent_rows(foreign: pd.Series, key: pd.Series, parent: str) -> np.ndarray:

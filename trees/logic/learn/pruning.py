@@ -5,25 +5,25 @@ from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
-from sklearn.metrics import roc_auc_score
 
+from trees.data.ranking import mean_auroc
 from trees.engine.splitting.criteria import alpha_gain, estimated_errors
-from trees.logic.tree import Tree
+from trees.logic.learn.tree import LogicalTree
 
 CONFIDENCE = 0.25
-MAX_LEVELS = 48
+N_STRENGTHS_TRIED = 48
 
 
-class Trial(NamedTuple):
+class PruningFold(NamedTuple):
     """A tree grown without some examples, and the leaves, labels and weights of those."""
 
-    tree: Tree
+    tree: LogicalTree
     leaves: np.ndarray
     labels: np.ndarray
     weights: np.ndarray
 
 
-def prune_by_errors(tree: Tree) -> Tree:
+def prune_by_errors(tree: LogicalTree) -> LogicalTree:
     """Replace, from the bottom up, each subtree that is not expected to beat a leaf."""
     z = NormalDist().inv_cdf(1 - CONFIDENCE)
     sizes, right = tree.counts.sum(axis=1).tolist(), tree.counts.max(axis=1).tolist()
@@ -34,28 +34,31 @@ def prune_by_errors(tree: Tree) -> Tree:
         collapsed[node] = errors[node] <= below + 0.1
         if not collapsed[node]:
             errors[node] = below
-    return tree.cut(collapsed)
+    return tree.collapse(collapsed)
 
 
-def prune_by_auroc(tree: Tree, trials: Sequence[Trial]) -> Tree:
-    """Drop the subtrees weaker than the level at which the trials rank best; on ties, more."""
-    trials = [trial for trial in trials if len(np.unique(trial.labels)) > 1]
-    if not trials or not tree.inner:
+def prune_by_auroc(tree: LogicalTree, folds: Sequence[PruningFold]) -> LogicalTree:
+    """Drop the subtrees weaker than the level at which the folds rank best; on ties, more."""
+    folds = [fold for fold in folds if len(np.unique(fold.labels)) > 1]
+    if not folds or not tree.inner:
         return tree
     own = _strengths(tree)
-    levels = np.unique(np.quantile(own, np.linspace(0, 1, MAX_LEVELS), method="lower"))
+    levels = np.unique(np.quantile(own, np.linspace(0, 1, N_STRENGTHS_TRIED), method="lower"))
     # A level stands for the range up to the next, so it is tried in the middle of that.
     middles = np.sqrt(levels * np.append(levels[1:], np.finfo(np.float32).max))
     scores = np.zeros(len(levels))
-    for trial in trials:
-        strengths = _strengths(trial.tree)
+    for fold in folds:
+        strengths = _strengths(fold.tree)
+        # Only the classes that the fold holds are ranked.
+        present, labels = np.unique(fold.labels, return_inverse=True)
+        shares = fold.tree.probabilities[:, present]
         for i, level in enumerate(middles):
-            nodes = trial.tree.stand_ins(strengths <= level)[trial.leaves]
-            scores[i] += _auroc(trial, trial.tree.probabilities[nodes])
-    return tree.cut(own <= levels[scores >= scores.max() - 1e-12][-1])
+            nodes = fold.tree.collapsed_into(strengths <= level)[fold.leaves]
+            scores[i] += mean_auroc(shares[nodes], labels, fold.weights)
+    return tree.collapse(own <= levels[scores >= scores.max() - 1e-12][-1])
 
 
-def gains(tree: Tree) -> np.ndarray:
+def gains(tree: LogicalTree) -> np.ndarray:
     """Return the information that each node's test gains, times the node's weight."""
     found = np.zeros(len(tree.tests))
     for node in tree.inner:
@@ -64,18 +67,9 @@ def gains(tree: Tree) -> np.ndarray:
     return found
 
 
-def _strengths(tree: Tree) -> np.ndarray:
+def _strengths(tree: LogicalTree) -> np.ndarray:
     """A weak test is as strong as the best test that it leads to."""
     strengths = gains(tree)
     for node in reversed(tree.inner):
         strengths[node] = strengths[[node, node + 1, tree.right[node]]].max()
     return strengths
-
-
-def _auroc(trial: Trial, shares: np.ndarray) -> float:
-    present = np.unique(trial.labels)
-    areas = [
-        roc_auc_score(trial.labels == c, shares[:, c], sample_weight=trial.weights)
-        for c in (present[1:] if len(present) == 2 else present)
-    ]
-    return float(np.mean(areas))

@@ -6,20 +6,27 @@ grows exponentially with the depth, is formed only when a test connects them.
 
 from __future__ import annotations
 
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 from functools import reduce
 from typing import Any
 
 import numpy as np
 
-from trees.logic.bindings import Bindings, run_starts, solve, solve_linked
-from trees.logic.literals import EXAMPLE, Conjunction, Var, variables
-from trees.logic.stores import Database
+from trees.logic.language.aggregates import run_starts
+from trees.logic.language.literals import EXAMPLE, Conjunction, Var, variables
+from trees.logic.query.bindings import Bindings
+from trees.logic.query.database import Database
+from trees.logic.query.database_solver import solve_linked
+from trees.logic.query.factbase import FactBase
+from trees.logic.query.factbase_solver import solve
+
+Store = Database | FactBase
 
 
 @dataclass(eq=False)
 class Part:
-    """Connected literals and their solutions. ``memo`` keeps what the search derived from them.
+    """Connected literals and their solutions. ``cache`` keeps what the search derived from them.
 
     ``tables`` holds each variable's values: for Prolog facts in one table that all share, and for
     linked tables as ``solve_linked`` leaves them.
@@ -28,19 +35,19 @@ class Part:
     literals: Conjunction
     tables: dict[Var, Bindings]
     examples: np.ndarray
-    memo: dict[Any, Any] = field(default_factory=dict)
+    cache: dict[Hashable, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
-class Path:
+class SolvedPath:
     """``parts`` gives each variable's part; the example's own has no literals."""
 
-    store: Any
+    store: Store
     keys: np.ndarray
     parts: dict[Var, Part]
 
     @classmethod
-    def start(cls, store: Any, keys: np.ndarray) -> Path:
+    def start(cls, store: Store, keys: np.ndarray) -> SolvedPath:
         """Return the empty path, for the examples with these keys."""
         examples = np.arange(len(keys), dtype=np.int32)
         root = Part((), {EXAMPLE: Bindings.start(keys, examples)}, examples)
@@ -57,7 +64,7 @@ class Path:
             return Bindings.start(self.keys, examples)
         return reduce(Bindings.times, [t.project(used) for t in tables] if narrow else tables)
 
-    def extend(self, test: Conjunction, examples: np.ndarray) -> tuple[np.ndarray, Path]:
+    def extend(self, test: Conjunction, examples: np.ndarray) -> tuple[np.ndarray, SolvedPath]:
         """Return those of ``examples`` for which path and test have a solution, and their path."""
         used = variables(test)
         touched = self.touched(used)
@@ -74,7 +81,7 @@ class Path:
             return passed, self
         earlier = tuple(literal for part in touched for literal in part.literals)
         merged = dict.fromkeys(tables, Part(earlier + test, tables, passed))
-        return passed, Path(self.store, self.keys, self.parts | merged)
+        return passed, SolvedPath(self.store, self.keys, self.parts | merged)
 
     def first_solution(self) -> dict[Var, int]:
         """Return a code for each variable, such that the whole path holds."""

@@ -1,27 +1,15 @@
 """Trees and facts as Prolog. Users' names and text are always data, never code."""
 
 import itertools
-import re
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Iterator
 
 import numpy as np
 
-from trees.logic.literals import (
-    EXAMPLE,
-    ORDERINGS,
-    Absent,
-    Aggregate,
-    Argument,
-    Atom,
-    Attribute,
-    Conjunction,
-    Link,
-    Literal,
-    Var,
-)
-from trees.logic.stores import Database, FactBase
-from trees.logic.tree import Tree
+from trees.logic.language import literals as lang
+from trees.logic.language.notation import argument, compound, constant, fact, plain
+from trees.logic.learn.tree import LogicalTree
+from trees.logic.query.database import Database
+from trees.logic.query.paths import Store
 
 TABLE_SUPPORT = """\
 :- dynamic cell/4, link/4, row_time/3.
@@ -42,49 +30,7 @@ summarised(mean, [V|Vs], Mean) :- sum_list([V|Vs], Sum), length([V|Vs], N), Mean
 _PREAMBLE = ":- style_check(-singleton).\n"
 
 
-def plain(value: Any) -> Any:
-    """Return a whole float as an integer, as a knowledge base writes it."""
-    whole = isinstance(value, float) and value.is_integer() and abs(value) < 2**63
-    return int(value) if whole else value
-
-
-def name_of(var: Var) -> str:
-    """Return A, B, ... Z, A1, ..."""
-    lap, letter = divmod(var.number, 26)
-    return f"{chr(ord('A') + letter)}{lap or ''}"
-
-
-def constant(value: Any) -> str:
-    """Return a number exactly, and anything else as a quoted atom in plain ASCII."""
-    if isinstance(value, float):
-        digits, e, exponent = repr(float(value)).partition("e")
-        return f"{digits if '.' in digits else digits + '.0'}{e}{exponent}"
-    if type(value) is int:
-        return str(value)
-    return "'" + re.sub(r"[^ -&(-\[\]-~]", lambda c: f"\\x{ord(c[0]):x}\\", str(value)) + "'"
-
-
-def term(name: str, args: Sequence[Argument]) -> str:
-    """Return a term of a knowledge base."""
-    return _call(name, [argument(arg) for arg in args])
-
-
-def _call(name: str, args: list[str]) -> str:
-    return _symbol(name) + (f"({', '.join(args)})" if args else "")
-
-
-def argument(arg: Argument, prefix: str = "") -> str:
-    """Return a variable or a constant of a knowledge base."""
-    if isinstance(arg, Var):
-        return name_of(arg) if arg == EXAMPLE else prefix + name_of(arg)
-    return _symbol(arg) if isinstance(arg, str) else constant(plain(arg))
-
-
-def _symbol(text: str) -> str:
-    return text if re.fullmatch(r"[a-z][A-Za-z0-9_]*", text) else constant(text)
-
-
-def program(tree: Tree, main: str | None, classes: np.ndarray) -> str:
+def program(tree: LogicalTree, main: str | None, classes: np.ndarray) -> str:
     """Return ``predicted/2``: a clause a leaf, with its path's successful tests and a cut.
 
     ``main`` is the examples' table, or None for a knowledge base.
@@ -92,37 +38,35 @@ def program(tree: Tree, main: str | None, classes: np.ndarray) -> str:
     lines = [_PREAMBLE, _declarations(tree) if main is None else TABLE_SUPPORT]
     labels = classes.tolist()
     for leaf in tree.leaves():
-        passed = tuple(literal for test, held in tree.steps(leaf) if held for literal in test)
-        goals = list(_Clause(main).goals(passed, ""))
+        goals = _GoalWriter(main).goals(tree.passed(leaf))
         # The class is bound after the cut, so that asking about a wrong class fails.
-        goals += ["!", f"Class = {constant(labels[tree.verdicts[leaf]])}"]
+        goals += ["!", f"Class = {constant(labels[tree.predictions[leaf]])}"]
         lines.append("predicted(A, Class) :-\n    " + ",\n    ".join(goals) + ".")
     return "\n".join(lines) + "\n"
 
 
-def query(test: Conjunction, main: str | None) -> str:
+def query(test: lang.Conjunction, main: str | None) -> str:
     """Return a conjunction as a goal about the example ``A``."""
-    return ", ".join(_Clause(main).goals(test, ""))
+    return ", ".join(_GoalWriter(main).goals(test))
 
 
-def _declarations(tree: Tree) -> str:
-    atoms = [each for test in tree.tests for each in test if isinstance(each, Atom | Absent)]
-    used = dict.fromkeys((atom.name, len(atom.args)) for atom in atoms)
+def _declarations(tree: LogicalTree) -> str:
+    used = dict.fromkeys(predicate for test in tree.tests for predicate in lang.calls(test))
     return "".join(f":- dynamic(({constant(name)})/{arity}).\n" for name, arity in used)
 
 
-class _Clause:
+class _GoalWriter:
     def __init__(self, main: str | None) -> None:
         self.main, self.serial = main, itertools.count(1)
 
-    def goals(self, literals: Conjunction, prefix: str) -> Iterator[str]:
-        """Yield goals; ``prefix`` keeps an aggregate's variables apart from the path's."""
-        return (self._goal(literal, prefix) for literal in literals)
+    def goals(self, literals: lang.Conjunction, prefix: str = "") -> list[str]:
+        """Return goals; ``prefix`` keeps an aggregate's variables apart from the path's."""
+        return [self._goal(literal, prefix) for literal in literals]
 
-    def _goal(self, literal: Literal, prefix: str) -> str:
-        if isinstance(literal, Link):
+    def _goal(self, literal: lang.Literal, prefix: str) -> str:
+        if isinstance(literal, lang.Link):
             return self._link(literal, prefix)
-        if isinstance(literal, Attribute):
+        if isinstance(literal, lang.Attribute):
             row = argument(literal.row, prefix)
             if literal.op == "missing":
                 return "\\+ " + _cell(literal, row, "_")
@@ -130,29 +74,29 @@ class _Clause:
                 return _cell(literal, row, constant(literal.value))
             value = f"Value{next(self.serial)}"
             return f"{_cell(literal, row, value)}, {value} {literal.op} {constant(literal.value)}"
-        if isinstance(literal, Aggregate):
+        if isinstance(literal, lang.Aggregate):
             return self._aggregate(literal)
-        if isinstance(literal, Atom | Absent):
+        if isinstance(literal, lang.Call):
             return self._atom(literal)
         left, right = (
             f"({argument(a)})" if isinstance(a, str) else argument(a) for a in literal.args
         )
         for this, that in ((left, literal.args[1]), (right, literal.args[0])):
-            if literal.op not in ORDERINGS and (both := _spellings(that)):
+            if literal.op not in lang.ORDERINGS and (both := _spellings(that)):
                 return "\\+ " * (literal.op != "=") + f"member({this}, {both})"
-        guards = f"number({left}), number({right}), " if literal.op in ORDERINGS else ""
+        guards = f"number({left}), number({right}), " if literal.op in lang.ORDERINGS else ""
         return f"{guards}{left} {literal.op} {right}"
 
-    def _atom(self, atom: Atom | Absent) -> str:
+    def _atom(self, atom: lang.Call) -> str:
         goals, args = [], [argument(arg) for arg in atom.args]
         for i, arg in enumerate(atom.args):
             if both := _spellings(arg):
                 args[i] = f"Value{next(self.serial)}"
                 goals.append(f"member({args[i]}, {both})")
-        goal = ", ".join([*goals, _call(atom.name, args)])
-        return f"\\+ ({goal})" if isinstance(atom, Absent) else goal
+        goal = ", ".join([*goals, compound(atom.name, args)])
+        return f"\\+ ({goal})" if isinstance(atom, lang.Absent) else goal
 
-    def _link(self, link: Link, prefix: str) -> str:
+    def _link(self, link: lang.Link, prefix: str) -> str:
         old, new = argument(link.old, prefix), argument(link.new, prefix)
         rows = f"{new}, {old}" if link.down else f"{old}, {new}"
         goal = f"link({constant(link.child)}, {constant(link.column)}, {rows})"
@@ -160,9 +104,9 @@ class _Clause:
             goal += f", visible({constant(self.main)}, A, {constant(link.table)}, {new})"
         return goal
 
-    def _aggregate(self, test: Aggregate) -> str:
+    def _aggregate(self, test: lang.Aggregate) -> str:
         n = next(self.serial)
-        row, goals = argument(test.row, f"In{n}"), list(self.goals(test.goal, f"In{n}"))
+        row, goals = argument(test.row, f"In{n}"), self.goals(test.goal, f"In{n}")
         value = "1" if test.function == "count" else f"Value{n}"
         if test.function != "count":
             goals.append(_cell(test, row, value))
@@ -170,16 +114,17 @@ class _Clause:
         return f"{found}, Result{n} {test.op} {constant(test.value)}"
 
 
-def _spellings(arg: Argument) -> str:
+def _spellings(arg: lang.Argument) -> str:
     """Return ``[1, 1.0]`` for a whole number: to us they are one constant, but to Prolog two."""
-    return f"[{plain(arg)}, {constant(arg)}]" if isinstance(plain(arg), int) else ""
+    whole = not isinstance(arg, lang.Var) and isinstance(number := plain(arg), int)
+    return f"[{number}, {constant(arg)}]" if whole else ""
 
 
-def _cell(test: Attribute | Aggregate, row: str, value: str) -> str:
+def _cell(test: lang.Attribute | lang.Aggregate, row: str, value: str) -> str:
     return f"cell({constant(test.table)}, {constant(test.column)}, {row}, {value})"
 
 
-def facts(store: Database | FactBase, examples: np.ndarray) -> str:
+def facts(store: Store, examples: np.ndarray) -> str:
     """Return a store as facts. A table's rows are numbered from 0; a missing cell has no fact."""
     if isinstance(store, Database):
         lines = [":- dynamic cell/4, link/4, row_time/3.", *_table_facts(store)]
@@ -188,8 +133,8 @@ def facts(store: Database | FactBase, examples: np.ndarray) -> str:
         lines = []
         for (name, arity), rows in store.relations.items():
             lines.append(f":- dynamic(({constant(name)})/{arity}).")
-            lines += [term(name, [store.constants[c] for c in row]) + "." for row in rows.tolist()]
-        lines += [term("example", [store.constants[code]]) + "." for code in examples]
+            lines += [fact(name, [store.constants[c] for c in row]) + "." for row in rows.tolist()]
+        lines += [fact("example", [store.constants[code]]) + "." for code in examples]
     return "\n".join(lines) + "\n"
 
 

@@ -8,9 +8,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeGuard
 
-from trees.logic import prolog
+from trees.logic.formats.utf8 import read_utf8
+from trees.logic.language.literals import Constant
+from trees.logic.language.notation import argument
+from trees.logic.query.errors import Unsupported
 
 MAX_TERM_DEPTH = 50
 LIST = "[]"
@@ -56,10 +59,6 @@ COMMENT.4: /%[^\n]*|\/\*[\s\S]*?\*\//
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "\n": ""}
 
 
-class Unsupported(ValueError):
-    """A clause is outside the subset that we read. The reader adds its file and line."""
-
-
 @dataclass(frozen=True)
 class Variable:
     """A variable as written; each ``_`` has a name of its own."""
@@ -72,18 +71,21 @@ class Compound:
     """A functor with arguments. Conjunctions, disjunctions and lists are flat."""
 
     name: str
-    args: tuple[Any, ...]
+    args: tuple[Term, ...]
     depth: int = 1
+
+
+Term = Compound | Variable | Constant
 
 
 class Clause(NamedTuple):
     """A term, and where it ends."""
 
-    term: Any
+    term: Term
     where: str
 
 
-def parts(term: Any) -> tuple[str, tuple[Any, ...]]:
+def functor(term: Term) -> tuple[str, tuple[Term, ...]]:
     """Return a goal's name and arguments."""
     if isinstance(term, Compound):
         return term.name, term.args
@@ -92,12 +94,12 @@ def parts(term: Any) -> tuple[str, tuple[Any, ...]]:
     return term, ()
 
 
-def is_a(term: Any, name: str, arity: int | None = None) -> bool:
+def is_a(term: Term, name: str, arity: int | None = None) -> TypeGuard[Compound]:
     """Tell whether a term is a compound with this functor."""
     return isinstance(term, Compound) and term.name == name and arity in (None, len(term.args))
 
 
-def conjuncts(term: Any) -> Iterator[Any]:
+def conjuncts(term: Term) -> Iterator[Term]:
     """Yield the goals of a conjunction."""
     if is_a(term, ","):
         for each in term.args:
@@ -106,15 +108,15 @@ def conjuncts(term: Any) -> Iterator[Any]:
         yield term
 
 
-def show(term: Any) -> str:
+def show(term: Term) -> str:
     """Return a term in functional notation."""
     if isinstance(term, Compound):
         inner = ",".join(map(show, term.args))
         return f"[{inner}]" if term.name == LIST else f"{term.name}({inner})"
-    return term.name.partition(" ")[0] if isinstance(term, Variable) else prolog.argument(term)
+    return term.name.partition(" ")[0] if isinstance(term, Variable) else argument(term)
 
 
-def ground(term: Any) -> str | float:
+def ground(term: Term) -> Constant:
     """Return a constant. A list or a compound is one opaque constant, its text."""
     if isinstance(term, Variable):
         raise Unsupported(f"the variable {show(term)} stands where a constant is expected")
@@ -129,7 +131,7 @@ def read_clauses(path: Path) -> list[Clause]:
     """Parse a file."""
     import lark  # only readers of ACE files pay for the import
 
-    text = read_text(path)
+    text = read_utf8(path)
     try:
         return [Clause(term, f"{path}, line {line}") for term, line in _parser().parse(text)]
     except lark.UnexpectedInput as error:
@@ -141,14 +143,6 @@ def read_clauses(path: Path) -> list[Clause]:
         raise ValueError(f"{path}, {error}.") from None
 
 
-def read_text(path: Path) -> str:
-    """Return a UTF-8 file's text."""
-    try:
-        return path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError:
-        raise ValueError(f"{path} is not UTF-8 text; save it as UTF-8.") from None
-
-
 @cache
 def _parser() -> Any:
     import lark
@@ -156,7 +150,7 @@ def _parser() -> Any:
     return lark.Lark(_GRAMMAR, parser="lalr", transformer=_Builder())
 
 
-def _compound(name: str, args: Any) -> Compound:
+def _compound(name: str, args: list[Term]) -> Compound:
     """A term that is too deep loses its content at once, and ``clause`` refuses it."""
     depth = 1 + max((arg.depth for arg in args if isinstance(arg, Compound)), default=0)
     return Compound(name, tuple(args) if depth <= MAX_TERM_DEPTH else (), depth)

@@ -1,28 +1,17 @@
 """An ACE settings (.s) file."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from trees.logic.background import MAX_LITERALS, located, plain_argument, to_literal
-from trees.logic.literals import Argument, Conjunction, Var
-from trees.logic.mode_bias import Mode, Slot
-from trees.logic.stores import Predicate
-from trees.logic.syntax import (
-    LIST,
-    Clause,
-    Compound,
-    Unsupported,
-    Variable,
-    conjuncts,
-    ground,
-    is_a,
-    parts,
-    show,
-)
+from trees.logic.formats.ace import syntax
+from trees.logic.formats.ace.clauses import NO_GENERATORS, plain_argument, to_literal
+from trees.logic.formats.ace.syntax import Clause, Compound, Term, Variable, functor, is_a, show
+from trees.logic.language.literals import Argument, Conjunction, Constant, Predicate, Var
+from trees.logic.language.modes import Mode, Slot
+from trees.logic.query.background import MAX_LITERALS
+from trees.logic.query.errors import Unsupported, located
 
 MAX_LOOKAHEAD = 5
 # These steer ACE's speed, its output or its other learners, and leave the tree as it is.
@@ -43,19 +32,27 @@ FIXED = {
 _CHOICES = {"heuristic": ("gain", "gainratio"), "typed_language": ("yes", "no")}
 
 
+class Predict(NamedTuple):
+    """The predicate that gives the labels, the position of its key, and the key's type."""
+
+    name: str
+    key_position: int
+    key_type: str
+
+
 @dataclass
 class AceSettings:
     """What a settings file says. Modes come with the place where they were written."""
 
-    classes: list[Any] = field(default_factory=list)
-    predict: Compound | None = None
+    classes: list[Constant] = field(default_factory=list)
+    predict: Predict | None = None
     values: dict[str, Any] = field(default_factory=dict)
     types: dict[Predicate, tuple[str | None, ...]] = field(default_factory=dict)
     modes: list[tuple[Mode, str]] = field(default_factory=list)
     lookaheads: list[tuple[Mode, str]] = field(default_factory=list)
 
     @classmethod
-    def of(cls, clauses: list[Clause]) -> AceSettings:
+    def of(cls, clauses: list[Clause]) -> Self:
         """Interpret the clauses; modes come last, since they need the types."""
         settings = cls()
         late = ("rmode", "lookahead")
@@ -69,8 +66,8 @@ class AceSettings:
         """Whether variables are shared only between arguments of one type."""
         return self.values.get("typed_language") == "yes"
 
-    def _take(self, term: Any, where: str) -> None:
-        name, args = parts(term)
+    def _take(self, term: Term, where: str) -> None:
+        name, args = functor(term)
         if name in IGNORED:
             return
         if name == "lookahead" and len(args) == 2:
@@ -82,22 +79,24 @@ class AceSettings:
             most = np.inf if limit is None else _count("rmode's limit", limit, 10**9)
             self.modes.append((self._mode(body)._replace(limit=most), where))
         elif name == "type":
-            predicate, kinds = parts(args[0])
+            predicate, kinds = functor(args[0])
             if (predicate, len(kinds)) in self.types:
                 raise Unsupported(f"a second type for {predicate}/{len(kinds)} is not supported")
             named = (None if isinstance(kind, Variable) else show(kind) for kind in kinds)
             self.types[predicate, len(kinds)] = tuple(named)
-        elif name == "classes" and is_a(args[0], LIST):
-            self.classes = [ground(label) for label in args[0].args]
+        elif name == "classes" and is_a(args[0], syntax.LIST):
+            self.classes = [syntax.ground(label) for label in args[0].args]
         elif name == "predict":
-            signs = [getattr(arg, "name", "") for arg in parts(args[0])[1]]
+            predicate, marked = functor(args[0])
+            signs = [arg.name if isinstance(arg, Compound) else "" for arg in marked]
             if sorted(signs) != ["+", "-"]:
                 raise Unsupported("predict/1 is supported with one +key and one -class argument")
-            self.predict = args[0]
+            _, key = functor(marked[signs.index("+")])
+            self.predict = Predict(predicate, signs.index("+"), show(key[0]))
         else:
             self._take_value(name, args[0])
 
-    def _take_value(self, name: str, value: Any) -> None:
+    def _take_value(self, name: str, value: Term) -> None:
         if name in ("minimal_cases", "max_lookahead"):
             self.values[name] = _count(name, value, MAX_LOOKAHEAD if "look" in name else 10**9)
         elif value in _CHOICES.get(name, ()) or FIXED.get(name) == value:
@@ -105,13 +104,13 @@ class AceSettings:
         else:
             raise Unsupported(f"the setting {name}({show(value)[:40]}) is not supported")
 
-    def _mode(self, body: Any, trigger: Any = None) -> Mode:
+    def _mode(self, body: Term, trigger: Term | None = None) -> Mode:
         reader = _ModeReader(self.types if self.typed else {})
         pattern = () if trigger is None else reader.literals(trigger)
         return Mode(reader.literals(body), reader.slots, trigger=pattern)
 
 
-def _count(name: str, value: Any, most: int) -> int:
+def _count(name: str, value: Term, most: int) -> int:
     if not (isinstance(value, float) and value.is_integer() and 0 <= value <= most):
         raise Unsupported(f"{name} must be an integer from 0 to {most}, not {show(value)}")
     return int(value)
@@ -125,8 +124,8 @@ class _ModeReader:
         self.slots: dict[Var, Slot] = {}
         self.names: dict[Variable, Var] = {}
 
-    def literals(self, term: Any) -> Conjunction:
-        literals: list[Any] = [to_literal(goal, self._argument) for goal in conjuncts(term)]
+    def literals(self, term: Term) -> Conjunction:
+        literals: list[Any] = [to_literal(goal, self._argument) for goal in syntax.conjuncts(term)]
         if len(literals) > MAX_LITERALS or len(self.slots) > MAX_LITERALS:
             raise Unsupported(f"a mode has over {MAX_LITERALS} literals or variables")
         for literal in literals:
@@ -139,15 +138,15 @@ class _ModeReader:
             raise Unsupported("more than one # without a list is not supported")
         return tuple(literals)
 
-    def _argument(self, term: Any) -> Argument:
+    def _argument(self, term: Term) -> Argument:
         if term == "#":
             return self._slot(Slot("#", None))
         if is_a(term, "#", 1):
-            if not is_a(term.args[0], LIST):
-                raise Unsupported("the constant generator #(...) is not supported; use # or #[...]")
-            return self._slot(Slot("#", None, tuple(map(ground, term.args[0].args))))
+            if not is_a(term.args[0], syntax.LIST):
+                raise Unsupported(NO_GENERATORS)
+            return self._slot(Slot("#", None, tuple(map(syntax.ground, term.args[0].args))))
         sign = "-"
-        if any(is_a(term, mark, 1) for mark in ("+", "-", "+-")):
+        if is_a(term, "+", 1) or is_a(term, "-", 1) or is_a(term, "+-", 1):
             sign, term = term.name, term.args[0]
             if not isinstance(term, Variable):
                 raise Unsupported(f"{sign} must mark a variable, not {show(term)}")

@@ -1,0 +1,1 @@
+"""Facts in, from DataFrames, TOML and ACE files; trees out, as text, Prolog and stored state."""

@@ -1,0 +1,1 @@
+"""ACE/TILDE files: their Prolog syntax, their settings and their knowledge bases."""

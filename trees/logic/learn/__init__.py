@@ -1,0 +1,1 @@
+"""Candidate tests, and the growing and pruning of a tree."""
