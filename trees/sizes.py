@@ -32,6 +32,12 @@ MANY_WEAK_COLUMNS = 20
 SMALL_NODE = 24
 """Rows. Each doubling from here earns a node two more random cuts, as its split matters more."""
 
+# Logical trees
+
+LARGE_NODE = 1000
+"""Weight. From here a test also pays for having been chosen among many, which stops growth on
+noise. In a smaller node that charge would cut off real tests."""
+
 # Risks
 
 EXTRAPOLATE_RISKS_FROM = 10_000

@@ -1,6 +1,7 @@
 """EAT: one alpha tree for each α, on the same rows."""
 
 from collections.abc import Sequence
+from dataclasses import field
 from typing import Self
 
 import numpy as np
@@ -9,9 +10,9 @@ from numpy.typing import ArrayLike
 from trees import AlphaTreeClassifier
 from trees.data.schema import as_table
 from trees.data.training import Training
-from trees.engine.records import FlatTree
+from trees.engine.tree import FlatTree
 from trees.estimators.base import AveragingClassifier, ForestClassifier
-from trees.estimators.parameters import check_parameters
+from trees.estimators.parameters import check_parameters, with_parameters
 from trees.estimators.single import CONSTRAINTS
 from trees.model.forest import join, trees_of
 from trees.typing import ClassWeight, TableLike
@@ -50,6 +51,7 @@ class AlphaForest(ForestClassifier):
         return [AlphaTreeClassifier(alpha, **settings) for alpha in self.alphas]
 
 
+@with_parameters
 class EATClassifier(AlphaForest, AveragingClassifier):
     """The ensemble of alpha trees: their class shares, averaged.
 
@@ -87,17 +89,8 @@ class EATClassifier(AlphaForest, AveragingClassifier):
     [0, 1, 2]
     """
 
-    def __init__(
-        self,
-        alphas: Sequence[float] = (0, 1, 2),
-        *,
-        prune: bool = False,
-        min_leaf_weight: float = 2,
-        max_depth: int | None = None,
-        class_weight: ClassWeight = None,
-    ) -> None:
-        self.alphas = alphas
-        self.prune = prune
-        self.min_leaf_weight = min_leaf_weight
-        self.max_depth = max_depth
-        self.class_weight = class_weight
+    alphas: Sequence[float] = field(default=(0, 1, 2), kw_only=False)
+    prune: bool = False
+    min_leaf_weight: float = 2
+    max_depth: int | None = None
+    class_weight: ClassWeight = None

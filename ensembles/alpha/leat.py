@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import field
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,8 +13,8 @@ from numpy.typing import ArrayLike
 from ensembles.alpha.eat import AlphaForest
 from trees.data.training import Training
 from trees.engine.grower import cut_below
-from trees.engine.records import LEAF, FlatTree
-from trees.estimators.parameters import between, check_parameters
+from trees.engine.tree import LEAF, FlatTree
+from trees.estimators.parameters import between, check_parameters, with_parameters
 from trees.inspection.rules import leaf_conditions
 from trees.model.forest import join, trees_of
 from trees.model.predictor import Predictor
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 Z = 1.96
 
 
+@with_parameters
 class LEATClassifier(AlphaForest):
     """The lift-boosting ensemble of alpha trees.
 
@@ -67,18 +69,10 @@ class LEATClassifier(AlphaForest):
     ['PetalLength <= 2.45']
     """
 
-    def __init__(
-        self,
-        alphas: Sequence[float] = (0, 0.5, 1, 2),
-        *,
-        lift: float = 2.0,
-        min_leaf_weight: float = 5,
-        max_depth: int | None = None,
-    ) -> None:
-        self.alphas = alphas
-        self.lift = lift
-        self.min_leaf_weight = min_leaf_weight
-        self.max_depth = max_depth
+    alphas: Sequence[float] = field(default=(0, 0.5, 1, 2), kw_only=False)
+    lift: float = 2.0
+    min_leaf_weight: float = 5
+    max_depth: int | None = None
 
     def _grow_trees(self, training: Training) -> list[FlatTree]:
         check_parameters(self, {"lift": between(1, np.inf)})

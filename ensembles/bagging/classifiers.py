@@ -1,6 +1,7 @@
 """BEAT and UBEAT: α-diversified bagging and under-bagging."""
 
 from collections.abc import Sequence
+from dataclasses import field
 from typing import ClassVar, Self, cast
 
 import numpy as np
@@ -14,7 +15,13 @@ from ensembles.bagging.members.trees import TreeMembers
 from ensembles.decision.classifier import RiskClassifier
 from trees.data.schema import as_table
 from trees.data.training import Training
-from trees.estimators.parameters import Constraint, check_parameters, draw_seed, whole
+from trees.estimators.parameters import (
+    Constraint,
+    check_parameters,
+    draw_seed,
+    whole,
+    with_parameters,
+)
 from trees.estimators.single import CONSTRAINTS
 from trees.inspection.explanation import Explanation, explain
 from trees.logic import Examples
@@ -32,39 +39,24 @@ _CONSTRAINTS = {
 }
 
 
+@with_parameters
 class _Bagging(RiskClassifier):
     """The one bagging implementation; see ``BEATClassifier``."""
 
     _balanced: ClassVar[bool]
 
-    def __init__(
-        self,
-        estimator: BaseEstimator | None = None,
-        n_estimators: int = 100,
-        *,
-        alphas: Sequence[float] = (0.5, 1, 2),
-        sampler: BaseEstimator | None = None,
-        calibrate: bool = True,
-        false_alarm_rate: float | None = None,
-        recall: float | None = None,
-        cost_ratio: float | None = None,
-        pos_label: Label = None,
-        class_weight: ClassWeight = None,
-        n_jobs: int | None = None,
-        random_state: Seed = None,
-    ) -> None:
-        self.estimator = estimator
-        self.n_estimators = n_estimators
-        self.alphas = alphas
-        self.sampler = sampler
-        self.calibrate = calibrate
-        self.false_alarm_rate = false_alarm_rate
-        self.recall = recall
-        self.cost_ratio = cost_ratio
-        self.pos_label = pos_label
-        self.class_weight = class_weight
-        self.n_jobs = n_jobs
-        self.random_state = random_state
+    estimator: BaseEstimator | None = field(default=None, kw_only=False)
+    n_estimators: int = field(default=100, kw_only=False)
+    alphas: Sequence[float] = (0.5, 1, 2)
+    sampler: BaseEstimator | None = None
+    calibrate: bool = True
+    false_alarm_rate: float | None = None
+    recall: float | None = None
+    cost_ratio: float | None = None
+    pos_label: Label = None
+    class_weight: ClassWeight = None
+    n_jobs: int | None = None
+    random_state: Seed = None
 
     def fit(
         self,

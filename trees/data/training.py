@@ -12,7 +12,7 @@ from trees.data.folds import deal_folds, stable_order
 from trees.data.numeric import NumericEncoder
 from trees.data.schema import Schema, as_table
 from trees.data.target import class_index, encode_target
-from trees.engine.records import Matrix, TrainingTable
+from trees.engine.inputs import Matrix, TrainingTable
 from trees.engine.workspace import ranked_table
 from trees.typing import CheckedTable, ClassWeight, Label, Rows
 

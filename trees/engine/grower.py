@@ -7,22 +7,12 @@ import numpy as np
 
 from trees.engine.growing.growth import estimate_shares, grow, make_leaf
 from trees.engine.growing.pruning import PruningSpace, collapse, prune, renumber
+from trees.engine.inputs import Attributes, GrowthSettings, TrainingTable
 from trees.engine.predicting.traversal import traverse
-from trees.engine.records import (
-    DONE,
-    FULL,
-    N_LEVELS,
-    N_NODES,
-    Attributes,
-    FlatTree,
-    GrowingTree,
-    GrowthSettings,
-    TrainingTable,
-    TreeView,
-)
 from trees.engine.routing import load
 from trees.engine.searching.genetics import fitness_of
-from trees.engine.workspace import enlarged, new_row_stack, new_split_space, new_tree
+from trees.engine.tree import N_LEVELS, N_NODES, FlatTree, GrowingTree, TreeView
+from trees.engine.workspace import DONE, FULL, enlarged, new_row_stack, new_split_space, new_tree
 
 CACHE_SIZE = 2**18  # splits, 12 MB; an entry is simply overwritten when its place is needed
 NO_ROOT = np.empty(0, dtype=np.int64)

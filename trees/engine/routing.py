@@ -7,8 +7,9 @@ several branches, each with a part of its weight.
 import numpy as np
 
 from trees.engine.compile import kernel, routine
-from trees.engine.records import MISSING, MULTIWAY, SUBSET, RowStack, Span
 from trees.engine.rng import mix
+from trees.engine.tree import MISSING, MULTIWAY, SUBSET
+from trees.engine.workspace import RowStack, Span
 
 # A soft threshold makes no piece of a row lighter than this, which bounds the cost of prediction.
 LIGHTEST_PIECE = 0.04

@@ -1,18 +1,78 @@
-"""Allocating the arrays that the kernels work in."""
+"""The arrays that kernels work in, and their allocation."""
 
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from trees.engine.records import NODE, SPLIT, TASK, GrowingTree, RowStack, SplitSpace, TrainingTable
+from trees.engine.inputs import TrainingTable
+from trees.engine.tree import NODE, GrowingTree
 
 Space = TypeVar("Space", bound=tuple)
+
+DONE, PAUSED, FULL = range(3)
+"""How a kernel stopped. After PAUSED, or after FULL and an enlargement, it is called again."""
+
+
+LEFT, RIGHT, KNOWN, UNKNOWN = range(4)  # in the sides of a split
+
+
+SPLIT = np.dtype(
+    [
+        ("key", "u8"),  # of the path and the column, in the cache of splits
+        ("kind", "i8"),
+        ("threshold", "f8"),
+        ("gain", "f8"),
+        ("ratio", "f8"),  # the figure by which it competes in the exhaustive search
+        ("unknown_left", "f8"),  # the share of an unknown value that a random split sends left
+    ]
+)
+
+TASK = np.dtype([("node", "i8"), ("start", "i8"), ("stop", "i8"), ("depth", "i8"), ("key", "u8")])
+
 
 MAX_TREE_BYTES = 4 * 2**30
 _GROWING = {
     *("nodes", "counts", "values", "levels", "tasks", "starts", "stops", "estimates"),
     *("rows", "weights", "spare_rows", "spare_weights"),
 }
+
+
+class Span(NamedTuple):
+    """Where a node's rows lie on the stack."""
+
+    start: int
+    stop: int
+
+
+class RowStack(NamedTuple):
+    """Weighted rows on their way down a tree, and the nodes that wait for them.
+
+    A row that takes several branches is there several times. The last task owns the last
+    rows, so they can spread upwards.
+    """
+
+    rows: np.ndarray
+    weights: np.ndarray
+    spare_rows: np.ndarray
+    spare_weights: np.ndarray
+    tasks: np.ndarray
+    n_tasks: np.ndarray
+    bounds: np.ndarray  # where each child's rows lie after routing
+    listed: np.ndarray  # all zero between calls
+
+
+class SplitSpace(NamedTuple):
+    """Space for comparing the splits of one node."""
+
+    histogram: np.ndarray  # by rank and class; all zero between calls, like the two sets of bits
+    rank_bits: np.ndarray
+    word_bits: np.ndarray
+    present: np.ndarray  # the ranks found at the node, in order
+    counts: np.ndarray  # their class weights
+    sides: np.ndarray  # class weights: left, right, known, unknown
+    class_start: np.ndarray
+    splits: np.ndarray  # the best of each column, and last a spare
+    cache: np.ndarray  # splits that earlier trees found, by path and column; may be empty
 
 
 def ranked_table(X: np.ndarray, labels: np.ndarray, n_levels: np.ndarray) -> TrainingTable:

@@ -10,7 +10,7 @@ from sklearn.utils import Tags
 from trees.data.schema import Schema
 from trees.data.target import class_index
 from trees.data.training import Training
-from trees.engine.records import Forest
+from trees.engine.tree import Forest
 from trees.inspection.explanation import Explanation, explain
 from trees.inspection.importances import importances
 from trees.model import storage

@@ -7,12 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 from trees.data.training import Bag, Training
-from trees.engine.records import GAIN, FlatTree, GrowthSettings
+from trees.engine.inputs import GAIN, GrowthSettings
 from trees.engine.rng import new_state
 from trees.engine.searching.budgeted import Generations
 from trees.engine.searching.generation import BagRows, GenerationSettings, mutate_by_merit
 from trees.engine.searching.genetics import Rates, evolve
+from trees.engine.tree import FlatTree
 from trees.estimators.guided import GeneticTree
+from trees.estimators.parameters import with_parameters
 from trees.typing import Seed
 
 MAX_DEPTH = 64
@@ -26,6 +28,7 @@ class Fittest(NamedTuple):
     fitness: float
 
 
+@with_parameters
 class BudgetedGARGDTClassifier(GeneticTree):
     """GA+RGDT at the cost of a few random trees: the default member of BEAT and UBEAT.
 
@@ -88,30 +91,16 @@ class BudgetedGARGDTClassifier(GeneticTree):
     10
     """
 
-    def __init__(
-        self,
-        *,
-        population_size: int = 5,
-        n_generations: int = 10,
-        crossover_rate: float = 0.6,
-        mutation_rate: float = 0.05,
-        root_guided: bool = True,
-        max_constructed: int = 6,
-        alpha: float = 1.0,
-        softness: float = 0.85,
-        shrinkage: float = 1.0,
-        random_state: Seed = None,
-    ) -> None:
-        self.population_size = population_size
-        self.n_generations = n_generations
-        self.crossover_rate = crossover_rate
-        self.mutation_rate = mutation_rate
-        self.root_guided = root_guided
-        self.max_constructed = max_constructed
-        self.alpha = alpha
-        self.softness = softness
-        self.shrinkage = shrinkage
-        self.random_state = random_state
+    population_size: int = 5
+    n_generations: int = 10
+    crossover_rate: float = 0.6
+    mutation_rate: float = 0.05
+    root_guided: bool = True
+    max_constructed: int = 6
+    alpha: float = 1.0
+    softness: float = 0.85
+    shrinkage: float = 1.0
+    random_state: Seed = None
 
     def grow_tree(
         self, training: Training, rows: np.ndarray, weights: np.ndarray, seed: int

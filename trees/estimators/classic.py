@@ -1,16 +1,20 @@
 """C4.5, the alpha tree, and the three trees that the GA+RGDT paper compares them with."""
 
 import heapq
+from dataclasses import field
 
 import numpy as np
 
 from trees.data.training import Training
 from trees.engine.grower import Grower, Sample, finish, make_leaves
-from trees.engine.records import GAIN, GINI, N_NODES, FlatTree, GrowthSettings
+from trees.engine.inputs import GAIN, GINI, GrowthSettings
+from trees.engine.tree import N_NODES, FlatTree
+from trees.estimators.parameters import with_parameters
 from trees.estimators.single import ExhaustiveTree, PlainTree
 from trees.typing import ClassWeight, Seed
 
 
+@with_parameters
 class C45Classifier(PlainTree):
     """C4.5, as Weka's J48 computes it.
 
@@ -51,22 +55,7 @@ class C45Classifier(PlainTree):
     IF PetalWidth > 0.6 THEN negative (100% of 100)
     """
 
-    def __init__(
-        self,
-        *,
-        prune: bool = True,
-        confidence: float = 0.25,
-        min_leaf_weight: float = 2,
-        max_depth: int | None = None,
-        class_weight: ClassWeight = None,
-    ) -> None:
-        super().__init__(
-            prune=prune,
-            confidence=confidence,
-            min_leaf_weight=min_leaf_weight,
-            max_depth=max_depth,
-            class_weight=class_weight,
-        )
+    prune: bool = True
 
 
 class CARTClassifier(PlainTree):
@@ -112,6 +101,7 @@ class CARTClassifier(PlainTree):
         return GrowthSettings(criterion=GINI, multiway=False)
 
 
+@with_parameters
 class BFTClassifier(CARTClassifier):
     """The best-first tree: CART's splits, made in order of their fall in impurity.
 
@@ -153,20 +143,11 @@ class BFTClassifier(CARTClassifier):
     4
     """
 
-    def __init__(
-        self,
-        *,
-        max_leaves: int | None = None,
-        prune: bool = False,
-        confidence: float = 0.25,
-        min_leaf_weight: float = 2,
-        class_weight: ClassWeight = None,
-    ) -> None:
-        self.max_leaves = max_leaves
-        self.prune = prune
-        self.confidence = confidence
-        self.min_leaf_weight = min_leaf_weight
-        self.class_weight = class_weight
+    max_leaves: int | None = None
+    prune: bool = False
+    confidence: float = 0.25
+    min_leaf_weight: float = 2
+    class_weight: ClassWeight = None
 
     def _cut_back(self, grower: Grower) -> None:
         """Keep the splits that best-first growth would make. No split depends on a later one."""
@@ -188,6 +169,7 @@ class BFTClassifier(CARTClassifier):
         make_leaves(grower.tree, [node for _, node in frontier])
 
 
+@with_parameters
 class AlphaTreeClassifier(ExhaustiveTree):
     """Binary splits that maximise the α-divergence between P(x, y) and P(x)·P(y).
 
@@ -231,27 +213,18 @@ class AlphaTreeClassifier(ExhaustiveTree):
     ['Plas']
     """
 
-    def __init__(
-        self,
-        alpha: float = 1.0,
-        *,
-        prune: bool = False,
-        confidence: float = 0.25,
-        min_leaf_weight: float = 2,
-        max_depth: int | None = None,
-        class_weight: ClassWeight = None,
-    ) -> None:
-        self.alpha = alpha
-        self.prune = prune
-        self.confidence = confidence
-        self.min_leaf_weight = min_leaf_weight
-        self.max_depth = max_depth
-        self.class_weight = class_weight
+    alpha: float = field(default=1.0, kw_only=False)
+    prune: bool = False
+    confidence: float = 0.25
+    min_leaf_weight: float = 2
+    max_depth: int | None = None
+    class_weight: ClassWeight = None
 
     def _splitting(self) -> GrowthSettings:
         return GrowthSettings(criterion=GAIN, multiway=False, split_on_missing=True)
 
 
+@with_parameters
 class REPTreeClassifier(ExhaustiveTree):
     """Information gain with a branch for each level, and reduced-error pruning.
 
@@ -292,20 +265,11 @@ class REPTreeClassifier(ExhaustiveTree):
     2
     """
 
-    def __init__(
-        self,
-        *,
-        prune: bool = False,
-        min_leaf_weight: float = 2,
-        max_depth: int | None = None,
-        class_weight: ClassWeight = None,
-        random_state: Seed = None,
-    ) -> None:
-        self.prune = prune
-        self.min_leaf_weight = min_leaf_weight
-        self.max_depth = max_depth
-        self.class_weight = class_weight
-        self.random_state = random_state
+    prune: bool = False
+    min_leaf_weight: float = 2
+    max_depth: int | None = None
+    class_weight: ClassWeight = None
+    random_state: Seed = None
 
     def _splitting(self) -> GrowthSettings:
         return GrowthSettings(criterion=GAIN)

@@ -7,8 +7,10 @@ import numpy as np
 
 from trees.data.training import Training
 from trees.engine.grower import NO_ROOT, Grower, Sample
-from trees.engine.records import FlatTree, GrowthSettings
+from trees.engine.inputs import GrowthSettings
 from trees.engine.searching.genetics import Rates, evolve
+from trees.engine.tree import FlatTree
+from trees.estimators.parameters import with_parameters
 from trees.estimators.single import ExhaustiveTree, PlainTree, TreeClassifier
 from trees.model.storage import checked_array
 from trees.typing import ClassWeight, Seed, State
@@ -140,6 +142,7 @@ class RGDTClassifier(_EveryRootTried, PlainTree):
         return self._grow(grower, sample, grower.all_columns, best.root)
 
 
+@with_parameters
 class GARGDTClassifier(GeneticTree, _EveryRootTried):
     """A root guided tree on the attribute subset that a genetic search finds fittest.
 
@@ -212,42 +215,22 @@ class GARGDTClassifier(GeneticTree, _EveryRootTried):
     True
     """
 
-    def __init__(
-        self,
-        *,
-        population_size: int = 10,
-        n_generations: int = 50,
-        crossover_rate: float = 0.6,
-        mutation_rate: float = 0.033,
-        fitness: Literal["brier", "accuracy", "training_accuracy"] = "brier",
-        fitness_threshold: float = 1.0,
-        n_folds: int = 3,
-        root_guided: bool = True,
-        prune: bool = True,
-        confidence: float = 0.25,
-        min_leaf_weight: float = 1,
-        alpha: float = 1.0,
-        softness: float = 0.0,
-        shrinkage: float = 1.0,
-        class_weight: ClassWeight = None,
-        random_state: Seed = None,
-    ) -> None:
-        self.population_size = population_size
-        self.n_generations = n_generations
-        self.crossover_rate = crossover_rate
-        self.mutation_rate = mutation_rate
-        self.fitness = fitness
-        self.fitness_threshold = fitness_threshold
-        self.n_folds = n_folds
-        self.root_guided = root_guided
-        self.prune = prune
-        self.confidence = confidence
-        self.min_leaf_weight = min_leaf_weight
-        self.alpha = alpha
-        self.softness = softness
-        self.shrinkage = shrinkage
-        self.class_weight = class_weight
-        self.random_state = random_state
+    population_size: int = 10
+    n_generations: int = 50
+    crossover_rate: float = 0.6
+    mutation_rate: float = 0.033
+    fitness: Literal["brier", "accuracy", "training_accuracy"] = "brier"
+    fitness_threshold: float = 1.0
+    n_folds: int = 3
+    root_guided: bool = True
+    prune: bool = True
+    confidence: float = 0.25
+    min_leaf_weight: float = 1
+    alpha: float = 1.0
+    softness: float = 0.0
+    shrinkage: float = 1.0
+    class_weight: ClassWeight = None
+    random_state: Seed = None
 
     def grow_tree(
         self, training: Training, rows: np.ndarray, weights: np.ndarray, seed: int

@@ -1,13 +1,22 @@
-"""What an estimator's parameters may be."""
+"""Declaring an estimator's parameters, and checking them."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from numbers import Integral, Real
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar, dataclass_transform
 
 import numpy as np
 from sklearn.base import BaseEstimator
 
 from trees.typing import Seed
+
+Estimator = TypeVar("Estimator", bound=BaseEstimator)
+
+
+@dataclass_transform(kw_only_default=True, field_specifiers=(field,))
+def with_parameters(cls: type[Estimator]) -> type[Estimator]:
+    """Give an estimator the constructor that scikit-learn asks for, from its annotated defaults."""
+    return dataclass(cls, kw_only=True, repr=False, eq=False)  # type: ignore[call-overload]
 
 
 def draw_seed(random_state: Seed) -> int:

@@ -11,8 +11,9 @@ from numpy.typing import ArrayLike
 from trees.data.schema import as_table
 from trees.data.training import Training
 from trees.engine.grower import NO_ROOT, Grower, Sample, finish
+from trees.engine.inputs import GAIN_RATIO, GrowthSettings
 from trees.engine.predicting.constructed import MAX_CONSTRUCTED
-from trees.engine.records import GAIN_RATIO, LEAF, FlatTree, GrowthSettings
+from trees.engine.tree import LEAF, FlatTree
 from trees.estimators.base import AveragingClassifier
 from trees.estimators.parameters import (
     FLAG,
@@ -22,6 +23,7 @@ from trees.estimators.parameters import (
     draw_seed,
     one_of,
     whole,
+    with_parameters,
 )
 from trees.inspection.rules import rules_text
 from trees.model.forest import join, trees_of
@@ -167,20 +169,12 @@ class ExhaustiveTree(TreeClassifier):
             grower.collapse()
 
 
+@with_parameters
 class PlainTree(ExhaustiveTree):
     """A tree with the parameters of ``C45Classifier``, unpruned by default."""
 
-    def __init__(
-        self,
-        *,
-        prune: bool = False,
-        confidence: float = 0.25,
-        min_leaf_weight: float = 2,
-        max_depth: int | None = None,
-        class_weight: ClassWeight = None,
-    ) -> None:
-        self.prune = prune
-        self.confidence = confidence
-        self.min_leaf_weight = min_leaf_weight
-        self.max_depth = max_depth
-        self.class_weight = class_weight
+    prune: bool = False
+    confidence: float = 0.25
+    min_leaf_weight: float = 2
+    max_depth: int | None = None
+    class_weight: ClassWeight = None

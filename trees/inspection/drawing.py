@@ -7,7 +7,7 @@ from matplotlib import colormaps
 from matplotlib.figure import Figure
 
 from trees.data.schema import Schema
-from trees.engine.records import LEAF, FlatTree
+from trees.engine.tree import LEAF, FlatTree
 from trees.inspection.rules import Condition, outcome
 
 MAX_DRAWN_NODES = 600

@@ -3,7 +3,7 @@
 import numpy as np
 
 from trees.engine.predicting.constructed import MAX_CONSTRUCTED
-from trees.engine.records import LEAF, FlatTree, Forest
+from trees.engine.tree import LEAF, FlatTree, Forest
 from trees.model.forest import trees_of
 
 

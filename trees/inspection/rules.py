@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from trees.data.schema import Schema
-from trees.engine.records import CUT, LEAF, MISSING, SUBSET, FlatTree
+from trees.engine.tree import CUT, LEAF, MISSING, SUBSET, FlatTree
 from trees.typing import Label
 
 

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from trees.engine.records import NODE, STARTS, TERM, FlatTree, Forest
+from trees.engine.tree import NODE, STARTS, TERM, FlatTree, Forest
 
 
 def join(trees: Sequence[FlatTree]) -> Forest:

@@ -7,6 +7,7 @@ from joblib import Parallel, delayed, effective_n_jobs
 
 from trees import sizes
 from trees.data.schema import Schema
+from trees.engine.inputs import Matrix
 from trees.engine.predicting.compact import (
     COMPACT_NODE,
     SOFTNESS,
@@ -17,7 +18,7 @@ from trees.engine.predicting.compact import (
 from trees.engine.predicting.constructed import MAX_CONSTRUCTED
 from trees.engine.predicting.scoring import Block, score_block
 from trees.engine.predicting.traversal import gather
-from trees.engine.records import Forest, Matrix
+from trees.engine.tree import Forest
 from trees.engine.workspace import enlarged, new_row_stack
 from trees.typing import TableLike
 

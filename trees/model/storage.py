@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from trees.data.schema import Schema
 from trees.engine.predicting.constructed import MAX_CONSTRUCTED
-from trees.engine.records import CUT, LEAF, MULTIWAY, NODE, STARTS, SUBSET, TERM, FlatTree, Forest
+from trees.engine.tree import CUT, LEAF, MULTIWAY, NODE, STARTS, SUBSET, TERM, FlatTree, Forest
 from trees.model.forest import trees_of
 from trees.typing import State
 

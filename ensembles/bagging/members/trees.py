@@ -11,7 +11,7 @@ from ensembles.bagging.bags import BagDesign, Bags, drawn_rows
 from ensembles.bagging.members.base import Batch, IndependentMembers, Members, takes_alpha
 from ensembles.decision.held_out import VoteTally
 from trees.data.training import Bag, Training
-from trees.engine.records import FlatTree
+from trees.engine.tree import FlatTree
 from trees.estimators.base import Classifier
 from trees.inspection.importances import importances
 from trees.model.forest import join, trees_of

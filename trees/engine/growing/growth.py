@@ -3,29 +3,13 @@
 import numpy as np
 
 from trees.engine.compile import kernel, routine
-from trees.engine.records import (
-    CUT,
-    DONE,
-    FULL,
-    LEAF,
-    MULTIWAY,
-    N_LEVELS,
-    N_NODES,
-    PAUSED,
-    SUBSET,
-    Attributes,
-    GrowingTree,
-    GrowthSettings,
-    NodeRows,
-    RowStack,
-    Span,
-    SplitSpace,
-    TrainingTable,
-)
+from trees.engine.inputs import Attributes, GrowthSettings, NodeRows, TrainingTable
 from trees.engine.routing import has_capacity, learn_shares, push_children, route
 from trees.engine.splitting.criteria import TOLERANCE, total
 from trees.engine.splitting.exhaustive import best_split, count_values, list_subset
 from trees.engine.splitting.randomized import random_split
+from trees.engine.tree import CUT, LEAF, MULTIWAY, N_LEVELS, N_NODES, SUBSET, GrowingTree
+from trees.engine.workspace import DONE, FULL, PAUSED, RowStack, Span, SplitSpace
 
 # Cells read before the exhaustive search returns to Python, where Ctrl-C is heard.
 WORK_PER_CALL = 20_000_000

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from trees.engine.compile import kernel, routine
-from trees.engine.records import MULTIWAY, SUBSET, Forest
 from trees.engine.routing import slope_of, soft_part
+from trees.engine.tree import MULTIWAY, SUBSET, Forest
 from trees.sizes import MAX_DENSE_NODES
 
 TRAVERSAL, DENSE, LEVELWISE = range(3)

@@ -9,8 +9,9 @@ from trees.engine.predicting import compact as methods
 from trees.engine.predicting.compact import BlockSpace, CompactForest
 from trees.engine.predicting.constructed import construct, share_credit
 from trees.engine.predicting.traversal import traverse
-from trees.engine.records import Forest, RowStack, TreeView
 from trees.engine.routing import push
+from trees.engine.tree import Forest, TreeView
+from trees.engine.workspace import RowStack
 
 
 class Block(NamedTuple):

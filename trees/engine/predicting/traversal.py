@@ -3,8 +3,10 @@
 import numpy as np
 
 from trees.engine.compile import kernel, routine
-from trees.engine.records import CUT, LEAF, Matrix, RowStack, Span, TreeView
+from trees.engine.inputs import Matrix
 from trees.engine.routing import has_capacity, push, route
+from trees.engine.tree import CUT, LEAF, TreeView
+from trees.engine.workspace import RowStack, Span
 
 
 @kernel

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from trees.engine.inputs import Matrix
 from trees.engine.predicting.traversal import gather
-from trees.engine.records import TERM, FlatTree, Matrix
 from trees.engine.searching import generation
 from trees.engine.searching.directions import (
     MAX_TERMS,
@@ -14,6 +14,7 @@ from trees.engine.searching.directions import (
 )
 from trees.engine.searching.generation import GROWING, BagRows, BagSpace, GenerationSettings
 from trees.engine.searching.genetics import Population
+from trees.engine.tree import TERM, FlatTree
 from trees.engine.workspace import (
     enlarged,
     new_row_stack,

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from trees.engine.compile import kernel, reduction, routine
+from trees.engine.inputs import TrainingTable
 from trees.engine.predicting.constructed import construct, standardise
-from trees.engine.records import TrainingTable
 from trees.engine.rng import below, by_weight, shuffle_next, uniform
 
 MAX_TERMS = 12

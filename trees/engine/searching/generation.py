@@ -7,24 +7,15 @@ import numpy as np
 from trees import sizes
 from trees.engine.compile import kernel, routine
 from trees.engine.growing.growth import estimate_shares, grow
+from trees.engine.inputs import Attributes, GrowthSettings, TrainingTable
 from trees.engine.predicting.traversal import traverse
-from trees.engine.records import (
-    DONE,
-    N_LEVELS,
-    N_NODES,
-    Attributes,
-    GrowingTree,
-    GrowthSettings,
-    RowStack,
-    SplitSpace,
-    TrainingTable,
-    TreeView,
-)
 from trees.engine.rng import below, uniform
 from trees.engine.routing import load
 from trees.engine.searching.directions import N_TERMS, DirectionSpace
 from trees.engine.searching.genetics import Population, fitness_of
 from trees.engine.splitting.criteria import total
+from trees.engine.tree import N_LEVELS, N_NODES, GrowingTree, TreeView
+from trees.engine.workspace import DONE, RowStack, SplitSpace
 
 GROWING, VALIDATION, WHOLE = range(3)  # the parts of a bag
 CANDIDATE_SHRINKAGE = 3.0  # a single tree is validated, and needs more than a member of a forest

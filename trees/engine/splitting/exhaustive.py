@@ -9,23 +9,7 @@ import math
 import numpy as np
 
 from trees.engine.compile import routine
-from trees.engine.records import (
-    CUT,
-    GAIN_RATIO,
-    GINI,
-    KNOWN,
-    LEAF,
-    LEFT,
-    MISSING,
-    MULTIWAY,
-    RIGHT,
-    SUBSET,
-    UNKNOWN,
-    GrowthSettings,
-    NodeRows,
-    SplitSpace,
-    TrainingTable,
-)
+from trees.engine.inputs import GAIN_RATIO, GINI, GrowthSettings, NodeRows, TrainingTable
 from trees.engine.rng import mix
 from trees.engine.splitting.criteria import (
     TOLERANCE,
@@ -34,6 +18,8 @@ from trees.engine.splitting.criteria import (
     split_information,
     total,
 )
+from trees.engine.tree import CUT, LEAF, MISSING, MULTIWAY, SUBSET
+from trees.engine.workspace import KNOWN, LEFT, RIGHT, UNKNOWN, SplitSpace
 
 MAX_SIDE_WEIGHT = 25.0
 BITS = 1.0 / math.log(2.0)  # C4.5's tolerances are in bits

@@ -9,21 +9,11 @@ import math
 import numpy as np
 
 from trees.engine.compile import routine
-from trees.engine.records import (
-    CUT,
-    KNOWN,
-    LEFT,
-    MISSING,
-    RIGHT,
-    SUBSET,
-    UNKNOWN,
-    GrowthSettings,
-    NodeRows,
-    SplitSpace,
-    TrainingTable,
-)
+from trees.engine.inputs import GrowthSettings, NodeRows, TrainingTable
 from trees.engine.rng import below, by_weight, shuffle_next, uniform
 from trees.engine.splitting.criteria import alpha_gain, total
+from trees.engine.tree import CUT, MISSING, SUBSET
+from trees.engine.workspace import KNOWN, LEFT, RIGHT, UNKNOWN, SplitSpace
 from trees.sizes import SMALL_NODE
 
 MAX_RETRIES = 8
