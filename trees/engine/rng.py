@@ -3,7 +3,7 @@
 import numpy as np
 
 from trees.engine.compile import routine
-from trees.engine.splitting.criteria import total
+from trees.engine.sums import total
 
 _STEP = np.uint64(0x9E3779B97F4A7C15)
 _FIRST = np.uint64(0xBF58476D1CE4E5B9)

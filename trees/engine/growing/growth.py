@@ -5,9 +5,10 @@ import numpy as np
 from trees.engine.compile import kernel, routine
 from trees.engine.inputs import Attributes, GrowthSettings, NodeRows, TrainingTable
 from trees.engine.routing import has_capacity, learn_shares, push_children, route
-from trees.engine.splitting.criteria import TOLERANCE, total
+from trees.engine.splitting.criteria import TOLERANCE
 from trees.engine.splitting.exhaustive import best_split, count_values, list_subset
 from trees.engine.splitting.randomized import random_split
+from trees.engine.sums import total
 from trees.engine.tree import CUT, LEAF, MULTIWAY, N_LEVELS, N_NODES, SUBSET, GrowingTree
 from trees.engine.workspace import DONE, FULL, PAUSED, RowStack, Span, SplitSpace
 

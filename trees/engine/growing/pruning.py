@@ -8,7 +8,8 @@ from trees.engine.compile import kernel, routine
 from trees.engine.growing.growth import WORK_PER_CALL, make_leaf
 from trees.engine.inputs import TrainingTable
 from trees.engine.routing import copy_rows, has_capacity, learn_shares, push, push_children, route
-from trees.engine.splitting.criteria import TOLERANCE, estimated_errors, total
+from trees.engine.splitting.criteria import TOLERANCE, estimated_errors
+from trees.engine.sums import total
 from trees.engine.tree import LEAF, MISSING, N_NODES, GrowingTree
 from trees.engine.workspace import DONE, FULL, PAUSED, RowStack, Span
 

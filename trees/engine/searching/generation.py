@@ -13,7 +13,7 @@ from trees.engine.rng import below, uniform
 from trees.engine.routing import load
 from trees.engine.searching.directions import N_TERMS, DirectionSpace
 from trees.engine.searching.genetics import Population, fitness_of
-from trees.engine.splitting.criteria import total
+from trees.engine.sums import total
 from trees.engine.tree import N_LEVELS, N_NODES, GrowingTree, TreeView
 from trees.engine.workspace import DONE, RowStack, SplitSpace
 

@@ -9,6 +9,7 @@ import math
 import numpy as np
 
 from trees.engine.compile import routine
+from trees.engine.sums import total
 
 TOLERANCE = 1e-6
 # At α ≤ 0 a pure branch diverges, so each branch gets this many rows at the parent's class shares.
@@ -19,15 +20,6 @@ SMOOTHING = 1.0
 def xlogx(x: float) -> float:
     """Return x·ln x, and 0 at 0."""
     return x * math.log(x) if x > 1e-300 else 0.0
-
-
-@routine
-def total(weights: np.ndarray) -> float:
-    """Return the sum of a vector."""
-    result = 0.0
-    for i in range(len(weights)):
-        result += weights[i]
-    return result
 
 
 @routine

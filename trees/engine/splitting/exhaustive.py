@@ -11,13 +11,8 @@ import numpy as np
 from trees.engine.compile import routine
 from trees.engine.inputs import GAIN_RATIO, GINI, GrowthSettings, NodeRows, TrainingTable
 from trees.engine.rng import mix
-from trees.engine.splitting.criteria import (
-    TOLERANCE,
-    alpha_gain,
-    gini_gain,
-    split_information,
-    total,
-)
+from trees.engine.splitting.criteria import TOLERANCE, alpha_gain, gini_gain, split_information
+from trees.engine.sums import total
 from trees.engine.tree import CUT, LEAF, MISSING, MULTIWAY, SUBSET
 from trees.engine.workspace import KNOWN, LEFT, RIGHT, UNKNOWN, SplitSpace
 

@@ -11,7 +11,8 @@ import numpy as np
 from trees.engine.compile import routine
 from trees.engine.inputs import GrowthSettings, NodeRows, TrainingTable
 from trees.engine.rng import below, by_weight, shuffle_next, uniform
-from trees.engine.splitting.criteria import alpha_gain, total
+from trees.engine.splitting.criteria import alpha_gain
+from trees.engine.sums import total
 from trees.engine.tree import CUT, MISSING, SUBSET
 from trees.engine.workspace import KNOWN, LEFT, RIGHT, UNKNOWN, SplitSpace
 from trees.sizes import SMALL_NODE
