@@ -1,6 +1,7 @@
 """``python -m ensembles fit`` and ``predict``. Nothing heavy is imported before it is needed."""
 
 import argparse
+import pkgutil
 import sys
 from collections.abc import Sequence
 
@@ -20,14 +21,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     _add_fit(commands.add_parser("fit", help="train a model and save it"))
     _add_predict(commands.add_parser("predict", help="score rows with a saved model"))
     options = parser.parse_args(arguments)
-    if options.command == "fit":
-        from ensembles.shell.fit import fit
-
-        fit(options)
-    else:
-        from ensembles.shell.predict import predict
-
-        predict(options)
+    command = pkgutil.resolve_name(f"ensembles.shell.{options.command}:{options.command}")
+    command(options)
 
 
 def _add_fit(parser: argparse.ArgumentParser) -> None:

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from ensembles.eval.models import make_model
-from ensembles.eval.results import Comparison
+from ensembles.eval.report.comparison import Comparison
 from reports.publishing import CONTRASTS, Report, contrasts, main
 
 TREES = ["C4.5", "BFT", "CART", "REP", "RGDT"]

@@ -1,6 +1,6 @@
 """The default command on the KEEL suite."""
 
-from ensembles.eval.tables import sheets
+from ensembles.eval.report.tables import make_tables
 from reports.publishing import FAMILIES, Report, main
 
 
@@ -19,7 +19,7 @@ def build(report: Report) -> None:
     report.plots(result, "critical-difference", "scatter", "time", "roc", "per-dataset")
     report.csv("auroc", result.means())
     report.text("## Recall at fixed false-alarm rates")
-    report.table(sheets(result)["recall"].frame)
+    report.table(make_tables(result)["recall"])
 
 
 if __name__ == "__main__":

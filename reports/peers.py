@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from ensembles.datasets import Dataset, Options, find_sources
+from ensembles.eval.metrics.names import METRICS
 from ensembles.eval.models import PEERS, make_model
-from ensembles.eval.protocol import METRICS
-from ensembles.eval.results import Comparison
+from ensembles.eval.report.comparison import Comparison
 from reports.publishing import CONTRASTS, FAMILIES, Report, contrasts, main
 
 SEEDS = {f"ubeat-{seed}": seed for seed in range(3)}

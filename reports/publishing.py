@@ -11,11 +11,12 @@ import pandas as pd
 
 from ensembles.datasets import Dataset, find_sources
 from ensembles.datasets.output import write_csv
-from ensembles.eval import compare, statistics, tables
-from ensembles.eval.outputs import hardware
-from ensembles.eval.plots import draw_all
-from ensembles.eval.protocol import direction
-from ensembles.eval.results import Comparison
+from ensembles.eval import compare
+from ensembles.eval.metrics.names import direction
+from ensembles.eval.report import statistics, tables
+from ensembles.eval.report.comparison import Comparison
+from ensembles.eval.report.page import hardware
+from ensembles.eval.report.plots import draw_all
 from ensembles.files import atomic_write
 from ensembles.shell.errors import run_command
 

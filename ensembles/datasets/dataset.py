@@ -3,19 +3,41 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from pandas.api import types
 
+from trees.logic import Examples
+from trees.typing import Label
+
 
 @dataclass(frozen=True)
 class Options:
-    """The user's choices: names of columns, and the label of the positive class."""
+    """The user's choices: names of columns, and the label of the positive class.
+
+    Parameters
+    ----------
+    target : str, default=None
+        The column to predict. The default is a file's declared target, or else its last column.
+    positive : label, default=None
+        The positive class. The default is the rarer of two.
+    group : str, default=None
+        The column whose equal values keep rows on one side of every split.
+    time : str, default=None
+        The column that orders the rows in time.
+
+    Examples
+    --------
+    >>> import keel
+    >>> from ensembles.datasets import Options, find_sources
+    >>> [source] = find_sources([keel.path("glass4")])
+    >>> source.load(Options(positive="negative")).positive
+    'negative'
+    """
 
     target: str | None = None
-    positive: Any = None
+    positive: Label | None = None
     group: str | None = None
     time: str | None = None
 
@@ -24,15 +46,44 @@ class Options:
 class Dataset:
     """Features and labels, with all that an honest split must respect.
 
-    Rows with the same number in ``groups`` belong on one side of every split. ``positive`` is None
-    where there are over two classes and the user named none. ``repeated_share`` is the share of
-    rows that repeat an earlier one, whether copied or by nature.
+    ``from_frame`` and ``Source.load`` make one and screen it. Each parameter is also an attribute.
+
+    Parameters
+    ----------
+    name : str
+        What results call the data set.
+    X : DataFrame or Examples
+        The features.
+    y : ndarray of shape (n_rows,)
+        The labels.
+    positive : label, default=None
+        The positive class; None where there are over two classes and the user named none.
+    groups : ndarray of shape (n_rows,), default=None
+        Rows with the same number belong on one side of every split.
+    time : ndarray of shape (n_rows,), default=None
+        Each row's time, as a number or a date.
+    notes : tuple of str, default=()
+        What reading and screening left out, changed or suspect.
+    repeated_share : float, default=0.0
+        The share of rows that repeat an earlier one, whether copied or by nature.
+    weights : ndarray of shape (n_rows,), default=None
+        Each row's weight in fitting and in the metrics.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import pandas as pd
+    >>> from ensembles.datasets import Dataset
+    >>> X = pd.DataFrame({"age": [30, 41, 52, 70]})
+    >>> print(Dataset("ward", X, np.array([0, 0, 0, 1]), positive=1).describe())
+    ward: 4 rows, 1 columns (1 numeric), 0 missing values
+      Positive class: 1, 1 rows (25.0%), against 0.
     """
 
     name: str
-    X: Any  # a DataFrame, or trees.logic.Examples
+    X: pd.DataFrame | Examples
     y: np.ndarray
-    positive: Any = None
+    positive: Label | None = None
     groups: np.ndarray | None = None
     time: np.ndarray | None = None
     notes: tuple[str, ...] = ()
@@ -68,14 +119,14 @@ class Dataset:
         )
 
 
-def listing(items: Iterable[Any], most: int = 8) -> str:
+def listing(items: Iterable[object], most: int = 8) -> str:
     """Return the first few items, quoted, for a message."""
     items = list(items)
     rest = f" and {len(items) - most:,} more" if len(items) > most else ""
     return ", ".join(map(repr, items[:most])) + rest
 
 
-def refuse_gaps(missing: np.ndarray, column: Any, role: str) -> None:
+def refuse_gaps(missing: np.ndarray, column: Label, role: str) -> None:
     """Raise if a column that every row needs is missing in some."""
     if missing.any():
         raise ValueError(
@@ -84,7 +135,7 @@ def refuse_gaps(missing: np.ndarray, column: Any, role: str) -> None:
         )
 
 
-def _kind(dtype: Any) -> str:
+def _kind(dtype: object) -> str:
     if types.is_bool_dtype(dtype):
         return "true/false"
     if types.is_numeric_dtype(dtype):

@@ -7,12 +7,13 @@ import numpy as np
 import pandas as pd
 
 from ensembles.datasets.dataset import listing, refuse_gaps
+from trees.typing import Label
 
 MAX_CLASSES = 1000
 _NO_LABEL = {"", "?", "n/a", "#n/a", "nan", "null", "<null>"}
 
 
-def spelling_key(label: Any) -> Any:
+def spelling_key(label: Label) -> Label:
     """Return what the ways of typing one label share: ``OK``, ``ok.`` and ``ok `` are ``ok``."""
     if not isinstance(label, str):
         return label
@@ -39,7 +40,7 @@ def clean_labels(column: pd.Series, *, declared: bool = False) -> tuple[np.ndarr
     return np.array(labels, dtype=object if isinstance(labels[0], str) else None)[codes], notes
 
 
-def choose_positive(y: np.ndarray, wanted: Any) -> Any:
+def choose_positive(y: np.ndarray, wanted: Label | None) -> Label | None:
     """Return the label that the user meant, or else the rarer of two; of equals, the later."""
     counts = pd.Series(y).value_counts().sort_index(ascending=False).to_dict()
     if wanted is None:

@@ -5,6 +5,7 @@ import pandas as pd
 from pandas.api import types
 
 from ensembles.datasets.dataset import listing
+from trees.data.ranking import Ranking
 
 NEARLY_PERFECT = 0.98  # AUROC
 _ROWS_PER_CLASS = 2000
@@ -22,7 +23,7 @@ def leak_notes(X: pd.DataFrame, classes: np.ndarray) -> list[str]:
     rows = np.concatenate(samples)
     # With two classes, one against the other says all.
     targets = [classes[rows] == classes[s[0]] for s in samples[len(samples) == 2 :]]
-    suspects = [name for name, column in X.iloc[rows].items() if _gives_away(column, targets)]
+    suspects = [name for name, column in X.iloc[rows].items() if _predicts_alone(column, targets)]
     if not suspects:
         return []
     return [
@@ -31,7 +32,7 @@ def leak_notes(X: pd.DataFrame, classes: np.ndarray) -> list[str]:
     ]
 
 
-def _gives_away(column: pd.Series, targets: list[np.ndarray]) -> bool:
+def _predicts_alone(column: pd.Series, targets: list[np.ndarray]) -> bool:
     ordered = types.is_numeric_dtype(column) or column.dtype.kind in "mM"
     # Factorizing a Series builds an Index of the levels, which thousands of columns would feel.
     cells = column.to_numpy() if isinstance(column.dtype, np.dtype) else column.array
@@ -40,7 +41,7 @@ def _gives_away(column: pd.Series, targets: list[np.ndarray]) -> bool:
     if ordered and len(levels) > _BINS:
         bins = np.where(codes > 0, 1 + (codes - 1) * _BINS // len(levels), 0)
     return all(
-        (ordered and abs(_auroc(codes, target) - 0.5) >= NEARLY_PERFECT - 0.5)
+        (ordered and abs(Ranking.of_ranks(codes, target).auroc() - 0.5) >= NEARLY_PERFECT - 0.5)
         or _held_out_auroc(bins, target) >= NEARLY_PERFECT
         for target in targets
     )
@@ -53,11 +54,5 @@ def _held_out_auroc(bins: np.ndarray, target: np.ndarray) -> float:
         hits = np.bincount(bins[train::2], target[train::2], bins.max() + 1)
         sizes = np.bincount(bins[train::2], minlength=len(hits))
         ranks = np.unique((hits + target.mean()) / (sizes + 1), return_inverse=True)[1]
-        scores.append(_auroc(ranks[bins[test::2]], target[test::2]))
+        scores.append(Ranking.of_ranks(ranks[bins[test::2]], target[test::2]).auroc())
     return float(np.mean(scores))
-
-
-def _auroc(ranks: np.ndarray, target: np.ndarray) -> float:
-    """AUROC of small whole numbers by counting: scikit-learn's is too slow for 5,000 columns."""
-    hits, misses = np.bincount(ranks, target), np.bincount(ranks, ~target)
-    return float(hits @ (misses.cumsum() - misses / 2) / (hits.sum() * misses.sum()))

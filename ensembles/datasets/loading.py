@@ -1,17 +1,18 @@
 """Each kind of source as a data set."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 import keel
 from ensembles.datasets.dataset import Dataset, Options
+from ensembles.datasets.read.tables import RawTable, open_table, read_table
+from ensembles.datasets.roles import split_roles
 from ensembles.datasets.screening import screen
-from ensembles.datasets.tables import Table, open_table, read_table
+from trees.logic import Examples, read_ace, read_database
 
 RELATIONAL = (".kb", ".toml")
 
@@ -22,17 +23,15 @@ def load_table(name: str, files: tuple[Path, ...], options: Options) -> Dataset:
     target = list(table.columns)[-1]
     if options.target is None:
         table.notes.append(f"The target is the last column, {target!r}; --target names another.")
-    return _from_table(name, table, target, options, declared=False)
+    return _from_table(name, table, target, options)
 
 
 def load_declared(name: str, files: tuple[Path, ...], options: Options) -> Dataset:
     """Load a KEEL or ARFF file, or the two parts of one of KEEL's partitions."""
     parts = [keel.parse(file) for file in files]
     frame = pd.concat([part.frame for part in parts], ignore_index=True)
-    table, first = Table(dict(frame.items())), parts[0]
-    named = [table.find(each) for each in (options.target, options.group, options.time) if each]
-    table.columns = {column: frame[column] for column in (*first.inputs, first.target, *named)}
-    dataset = _from_table(name, table, first.target, options, declared=True)
+    first = parts[0]
+    dataset = _from_table(name, RawTable(dict(frame.items())), first.target, options, first.inputs)
     if all(part.weights is None for part in parts):
         return dataset
     weights = [np.ones(len(p.frame)) if p.weights is None else p.weights for p in parts]
@@ -47,35 +46,35 @@ def load_relational(name: str, files: tuple[Path, ...], options: Options) -> Dat
     examples, y = read_relational(files[0], labelled=True)
     if y is None:
         raise ValueError("it gives no target, so there is nothing to learn.")
-    return screen(name, examples, y, positive=options.positive, groups=None, time=None)
+    return screen(name, split_roles(examples, y), options.positive)
 
 
 def read_relational(
     path: Path, check: Callable[[Path], object] = id, *, labelled: bool
-) -> tuple[Any, Any]:
+) -> tuple[Examples, np.ndarray | None]:
     """Return the examples and labels of a .kb or .toml file; ``check`` sees each table's path."""
-    from trees import logic  # slow to import, and tables do not need it
-
     if path.suffix.lower() == ".kb":
-        return logic.read_ace(path)
+        return read_ace(path)
 
     def read(table: Path, codes: list[str]) -> pd.DataFrame:
         check(table)
         return read_table(table, codes)
 
-    return logic.read_database(path, read, labelled=labelled)
+    return read_database(path, read, labelled=labelled)
 
 
-def _from_table(name: str, table: Table, target: str, options: Options, declared: bool) -> Dataset:
-    target = table.find(options.target or target)
+def _from_table(
+    name: str, table: RawTable, default: str, options: Options, inputs: Sequence[str] | None = None
+) -> Dataset:
+    """Screen a table. ``default`` is its usual target; KEEL and ARFF files declare ``inputs``."""
+    target = table.find(options.target or default)
     group, time = (table.find(each) if each else None for each in (options.group, options.time))
-    if target in (group, time):
-        raise ValueError(f"column {target!r} cannot be both the target and the group or time.")
-    X = table.frame(
-        {column: "text" if column == group != time else None for column in table.columns}
+    used = (
+        table.columns
+        if inputs is None
+        else [*inputs, default, *filter(None, (target, group, time))]
     )
-    y = X.pop(target)
-    dataset = screen(
-        name, X, y, positive=options.positive, groups=group, time=time, declared=declared
-    )
+    X = table.frame({each: "text" if each == group != time else None for each in used})
+    roles = split_roles(X, target, group, time)
+    dataset = screen(name, roles, options.positive, declared=inputs is not None)
     return replace(dataset, notes=(*table.notes, *dataset.notes))

@@ -2,7 +2,7 @@
 
 import os
 import re
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 import pandas as pd
 
@@ -29,5 +29,5 @@ def dump_csv(frame: pd.DataFrame, file: BinaryIO) -> None:
     safe.to_csv(file, index=False, header=header, lineterminator="\r\n", encoding="utf-8")
 
 
-def _as_text(cell: Any) -> Any:
+def _as_text(cell: object) -> object:
     return "'" + cell if isinstance(cell, str) and _FORMULA.match(cell) else cell

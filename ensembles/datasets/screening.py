@@ -1,8 +1,5 @@
 """From features and labels to a data set that cannot flatter a model."""
 
-from collections.abc import Callable
-from typing import Any
-
 import numpy as np
 import pandas as pd
 from scipy.sparse import coo_array
@@ -12,8 +9,11 @@ from ensembles.datasets.copies import copy_groups, first_rows, row_numbers
 from ensembles.datasets.dataset import Dataset, listing, refuse_gaps
 from ensembles.datasets.labels import choose_positive, clean_labels, spelling_key
 from ensembles.datasets.leaks import leak_notes
+from ensembles.datasets.roles import Column, Roles, split_roles
 from ensembles.datasets.suites import is_bundled
 from trees.data.identifiers import is_identifier, is_subject
+from trees.logic import Examples
+from trees.typing import Label, TableLike
 
 MAX_LEVELS = 1_000_000
 # Published figures on KEEL and ARFF files use plain folds. A stray copy is no reason to leave them.
@@ -21,32 +21,63 @@ BENCHMARK_TOLERANCE = 0.01
 
 
 def from_frame(
-    name: str, X: Any, y: Any, *, positive: Any = None, groups: Any = None, time: Any = None
+    name: str,
+    X: TableLike | Examples,
+    y: Column,
+    *,
+    positive: Label | None = None,
+    groups: Column | None = None,
+    time: Column | None = None,
 ) -> Dataset:
     """Screen data held in memory as a file's would be.
 
-    ``X`` is a table or relational ``Examples``. ``groups`` and ``time`` each give a value per row,
-    or name a column of ``X``, which then is no feature.
+    A column of ``X`` that is given as ``y``, ``groups`` or ``time`` is no feature.
+
+    Parameters
+    ----------
+    name : str
+        What results and errors call the data set.
+    X : DataFrame, array-like of shape (n_rows, n_columns), or Examples
+        The features.
+    y : str or array-like of shape (n_rows,)
+        The labels, or the name of their column.
+    positive : label, default=None
+        The positive class. The default is the rarer of two.
+    groups : str or array-like of shape (n_rows,), default=None
+        Each row's group, or the name of that column.
+    time : str or array-like of shape (n_rows,), default=None
+        Each row's time as a number or a date, or the name of that column.
+
+    Returns
+    -------
+    Dataset
+        The data without identifiers, with copied rows grouped and suspected leaks noted.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from ensembles.datasets import from_frame
+    >>> frame = pd.DataFrame({"age": [30, 70, 41, 52], "bed": list("aabb"), "ill": [0, 1, 0, 0]})
+    >>> data = from_frame("ward", frame, "ill", groups="bed")
+    >>> data.X.columns.tolist(), data.positive, data.groups.tolist()
+    (['age'], 1, [0, 0, 1, 1])
     """
     try:
-        return screen(name, X, y, positive=positive, groups=groups, time=time)
+        return screen(name, split_roles(X, y, groups, time), positive)
     except ValueError as error:
         raise ValueError(f"{name}: {error}") from None
 
 
-def screen(
-    name: str, X: Any, y: Any, *, positive: Any, groups: Any, time: Any, declared: bool = False
-) -> Dataset:
+def screen(name: str, roles: Roles, positive: Label | None, declared: bool = False) -> Dataset:
     """Do the work of ``from_frame``; ``declared`` marks a KEEL or ARFF file."""
-    X = _as_frame(X)
-    roles = [name for each in (y, groups, time) for name in _columns_given(X, each)]
-    labels, notes = clean_labels(_per_row(X, y, "y"), declared=declared)
-    groups = _optional(_group_numbers, X, groups, "groups")
-    time = _optional(_moments, X, time, "time")
+    X = roles.X
+    labels, notes = clean_labels(roles.y, declared=declared)
+    groups = None if roles.groups is None else _group_numbers(roles.groups)
+    time = None if roles.time is None else _moments(roles.time)
     positive, share = choose_positive(labels, positive), 0.0
     if isinstance(X, pd.DataFrame):
         classes = pd.factorize(labels)[0]
-        X, groups, numbers = _without_identifiers(X.drop(columns=roles), classes, groups, notes)
+        X, groups, numbers = _without_identifiers(X, classes, groups, notes)
         _check_values(X)
         share = 1 - (int(numbers.max()) + 1) / len(X)
         copies = copy_groups(X, classes, numbers, BENCHMARK_TOLERANCE if declared else 0)
@@ -55,44 +86,6 @@ def screen(
             groups = copies if groups is None else _merge(groups, copies)
         notes += leak_notes(X, classes)
     return Dataset(name, X, labels, positive, groups, time, tuple(notes), share)
-
-
-def _as_frame(X: Any) -> Any:
-    if isinstance(X, np.ndarray | list):
-        X = pd.DataFrame(X).infer_objects().add_prefix("x")
-    elif hasattr(X, "to_pandas"):
-        X = X.to_pandas()
-    if not len(X):
-        raise ValueError("there are no rows.")
-    if not isinstance(X, pd.DataFrame):
-        return X
-    if X.columns.has_duplicates:
-        raise ValueError(f"column names recur: {listing(X.columns[X.columns.duplicated()])}.")
-    return X.reset_index(drop=True)
-
-
-def _columns_given(X: Any, given: Any) -> list[Any]:
-    """Return the column of ``X`` that ``given`` names or is, if any."""
-    if isinstance(given, str):
-        return [given]
-    if isinstance(given, pd.Series) and given.name in getattr(X, "columns", ()):
-        return [given.name] if X[given.name].equals(given.reset_index(drop=True)) else []
-    return []
-
-
-def _per_row(X: Any, given: Any, role: str) -> pd.Series:
-    if isinstance(given, str):
-        if given not in getattr(X, "columns", ()):
-            raise ValueError(f"{role} names {given!r}, which is not a column.")
-        return X[given]
-    values = pd.Series(given.squeeze(axis=1) if np.ndim(given) == 2 else given)
-    if len(values) != len(X):
-        raise ValueError(f"{role} has {len(values):,} values for {len(X):,} rows.")
-    return values.rename(role) if values.name is None else values
-
-
-def _optional(convert: Callable[[pd.Series], Any], X: Any, given: Any, role: str) -> Any:
-    return None if given is None else convert(_per_row(X, given, role))
 
 
 def _group_numbers(column: pd.Series) -> np.ndarray:

@@ -10,17 +10,35 @@ from pathlib import Path
 
 from joblib import parallel_config
 
-from ensembles.datasets import loading, photographs
+from ensembles.datasets import loading
 from ensembles.datasets.dataset import Dataset, Options
+from ensembles.datasets.fundus import photographs
+from ensembles.datasets.read.tables import DECLARED, SUFFIXES, prefix_errors
 from ensembles.datasets.suites import SUITES
-from ensembles.datasets.tables import DECLARED, SUFFIXES, naming
 
 _PARTITION = re.compile(r"(.+)-\d+(?:dobscv)?-\d+(?:tra|tst)\.dat")
 
 
 @dataclass(frozen=True)
 class Source:
-    """A data set that has been found, but not read yet."""
+    """A data set that has been found, but not read yet. ``find_sources`` makes them.
+
+    Parameters
+    ----------
+    name : str
+        What results call the data set.
+    files : tuple of Path
+        Its file or folder, or the two parts of a KEEL partition.
+    loader : callable
+        Takes ``name``, ``files`` and ``Options``, and returns a ``Dataset``.
+
+    Examples
+    --------
+    >>> from ensembles.datasets import find_sources
+    >>> source = find_sources(["uci"])[-1]
+    >>> source.name, len(source.load().y)
+    ('zoo', 101)
+    """
 
     name: str
     files: tuple[Path, ...]
@@ -29,14 +47,36 @@ class Source:
     def load(self, options: Options | None = None, n_jobs: int | None = -1) -> Dataset:
         """Read and screen the data. Errors are ValueError or OSError, and name the file.
 
-        ``n_jobs`` threads extract the features of photographs.
+        Parameters
+        ----------
+        options : Options, default=None
+            The target, positive class, group and time, where they differ from the defaults.
+        n_jobs : int or None, default=-1
+            The threads that extract the features of photographs; -1 is one a core.
         """
-        with naming(self.files[0]), parallel_config(n_jobs=n_jobs):
+        with prefix_errors(self.files[0]), parallel_config(n_jobs=n_jobs):
             return self.loader(self.name, self.files, options or Options())
 
 
 def find_sources(names: Iterable[str | os.PathLike[str]]) -> list[Source]:
-    """Return the data sets that ``names`` stand for, each once and under a name of its own."""
+    """Return the data sets that ``names`` stand for, each once and under a name of its own.
+
+    Parameters
+    ----------
+    names : iterable of str or path
+        Files, folders, and the bundled suites ``"keel"`` and ``"uci"``.
+
+    Returns
+    -------
+    list of Source
+        The data sets, not yet read.
+
+    Examples
+    --------
+    >>> from ensembles.datasets import find_sources
+    >>> len(find_sources(["uci"]))
+    14
+    """
     sources = _join_partitions([source for name in names for source in _find(Path(name))])
     once = {(source.files[0].resolve(), source.loader): source for source in sources}
     return _named_apart(list(once.values()))
@@ -75,7 +115,7 @@ def _in_folder(folder: Path) -> list[Source]:
     name = folder.resolve().name
     return [
         Source(name, (folder,), photographs.load_features),
-        Source(f"{name}-mean-colour", (folder,), photographs.load_mean_colour),
+        Source(name + photographs.CONTROL_SUFFIX, (folder,), photographs.load_mean_colour),
     ]
 
 

@@ -4,8 +4,8 @@ import argparse
 import shlex
 import sys
 
+from ensembles.eval.metrics.names import METRICS
 from ensembles.eval.models import DEFAULT_MODELS, OUR_MODELS, PEERS
-from ensembles.eval.protocol import METRICS
 from ensembles.shell.errors import FAILED, run_command
 
 PROGRAM = "python -m ensembles.eval"
@@ -21,7 +21,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     add = parser.add_argument
     add(
-        "sources",
+        "data",
         nargs="+",
         metavar="SOURCE",
         help="a table, a .kb or .toml file, a folder of them or of photographs, keel or uci",
@@ -31,15 +31,9 @@ def _parser() -> argparse.ArgumentParser:
     add("--cv", default="5x2", help="folds, such as 10, or repeats x folds (default: 5x2)")
     add("--target", metavar="COLUMN", help="the column to predict")
     add("--positive", metavar="LABEL", help="the positive class (default: the rarer)")
-    add(
-        "--group",
-        metavar="COLUMN",
-        help="keep rows that share this value on one side of every split",
-    )
+    add("--group", metavar="COLUMN", help="keep rows that share this value on one side of a split")
     add("--time", metavar="COLUMN", help="validate on later rows only")
-    add(
-        "--seed", type=int, default=0, metavar="N", help="for the folds and the models (default: 0)"
-    )
+    add("--seed", type=int, default=0, metavar="N", help="for folds and models (default: 0)")
     add("--jobs", type=int, default=-1, metavar="N", help="worker processes (default: one a core)")
     add("--scheduler", metavar="ADDRESS", help="run the folds on this Dask cluster")
     add("--out", metavar="DIR", help="the results folder (default: one under results/)")
@@ -48,25 +42,12 @@ def _parser() -> argparse.ArgumentParser:
 
 def main() -> int:
     """Run the command; the status is not 0 if any data set or fold is left without a score."""
-    options = _parser().parse_intermixed_args()
-    from ensembles.eval.run import compare
+    options = vars(_parser().parse_intermixed_args())
+    options["n_jobs"], options["groups"] = options.pop("jobs"), options.pop("group")
+    options["out"] = options["out"] or True
+    from ensembles.eval.comparing import compare
 
-    result = compare(
-        options.sources,
-        models=options.models,
-        metric=options.metric,
-        cv=options.cv,
-        target=options.target,
-        positive=options.positive,
-        groups=options.group,
-        time=options.time,
-        seed=options.seed,
-        n_jobs=options.jobs,
-        scheduler=options.scheduler,
-        out=options.out or True,
-        verbose=True,
-        command=f"{PROGRAM} {shlex.join(sys.argv[1:])}",
-    )
+    result = compare(**options, verbose=True, command=f"{PROGRAM} {shlex.join(sys.argv[1:])}")
     print(f"\n{result}\n\nThe results are in {result.folder}: open report.html there.", flush=True)
     for problem in result.problems:
         print(f"error: {problem}", file=sys.stderr)

@@ -1,73 +1,94 @@
 """Models by name: ours, the peers, and ``module:name`` for a user's own.
 
+A new name is one line in ``_OURS``, ``_BAGGED`` or ``_PEERS``.
 Nothing heavy is imported until a model is made, so that ``--help`` can list the names at once.
 """
 
+from __future__ import annotations
+
 import difflib
 import pkgutil
-from typing import Any
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from sklearn.base import BaseEstimator
+
+
+class _Class(NamedTuple):
+    """Where a classifier's class is, and the settings that differ from its defaults."""
+
+    path: str
+    settings: Mapping[str, object] = {}
+
+
+class _Bagged(NamedTuple):
+    """One of our ensembles with another member, or another way to draw its bags."""
+
+    ensemble: str
+    member: str = "trees:AlphaTreeClassifier"
+    sampler: str | None = None
+    varies_alpha: bool = False
+
 
 DEFAULT_MODELS = ("c45", "eat", "logical", "bagging", "underbagging", "beat", "ubeat", "brf")
 
-# A name's class and the settings that differ from its defaults.
-_SINGLE: dict[str, tuple[str, dict[str, Any]]] = {
-    "c45": ("trees:C45Classifier", {}),
-    "cart": ("trees:CARTClassifier", {}),
-    "bft": ("trees:BFTClassifier", {}),
-    "rep": ("trees:REPTreeClassifier", {}),
-    "rgdt": ("trees:RGDTClassifier", {}),
-    "ga-c45": ("trees:GARGDTClassifier", {"root_guided": False}),
-    "ga-rgdt": ("trees:GARGDTClassifier", {}),
-    "eat": ("ensembles:EATClassifier", {}),
-    "leat": ("ensembles:LEATClassifier", {}),
-    "logical": ("trees.logic:LogicalTreeClassifier", {}),
-    "beat": ("ensembles:BEATClassifier", {}),
-    "ubeat": ("ensembles:UBEATClassifier", {}),
+_OURS = {
+    "c45": _Class("trees:C45Classifier"),
+    "cart": _Class("trees:CARTClassifier"),
+    "bft": _Class("trees:BFTClassifier"),
+    "rep": _Class("trees:REPTreeClassifier"),
+    "rgdt": _Class("trees:RGDTClassifier"),
+    "ga-c45": _Class("trees:GARGDTClassifier", {"root_guided": False}),
+    "ga-rgdt": _Class("trees:GARGDTClassifier"),
+    "eat": _Class("ensembles:EATClassifier"),
+    "leat": _Class("ensembles:LEATClassifier"),
+    "logical": _Class("trees.logic:LogicalTreeClassifier"),
+    "beat": _Class("ensembles:BEATClassifier"),
+    "ubeat": _Class("ensembles:UBEATClassifier"),
 }
-# A name's ensemble, its member, its sampler, and whether α varies among the members.
-_ALPHA_TREE = "trees:AlphaTreeClassifier"
 _LOGICAL_TREE = "trees.logic:LogicalTreeClassifier.for_ensemble"
-_BAGGED: dict[str, tuple[str, str, str | None, bool]] = {
-    "bagging": ("beat", _ALPHA_TREE, None, False),
-    "underbagging": ("ubeat", _ALPHA_TREE, None, False),
-    "overbagging": ("beat", _ALPHA_TREE, "imblearn.over_sampling:RandomOverSampler", False),
-    "smote-bagging": ("beat", _ALPHA_TREE, "imblearn.over_sampling:SMOTE", False),
-    "beat-alpha": ("beat", _ALPHA_TREE, None, True),
-    "ubeat-alpha": ("ubeat", _ALPHA_TREE, None, True),
-    "beat-logical": ("beat", _LOGICAL_TREE, None, True),
-    "ubeat-logical": ("ubeat", _LOGICAL_TREE, None, True),
+_BAGGED = {
+    "bagging": _Bagged("beat"),
+    "underbagging": _Bagged("ubeat"),
+    "overbagging": _Bagged("beat", sampler="imblearn.over_sampling:RandomOverSampler"),
+    "smote-bagging": _Bagged("beat", sampler="imblearn.over_sampling:SMOTE"),
+    "beat-alpha": _Bagged("beat", varies_alpha=True),
+    "ubeat-alpha": _Bagged("ubeat", varies_alpha=True),
+    "beat-logical": _Bagged("beat", _LOGICAL_TREE, varies_alpha=True),
+    "ubeat-logical": _Bagged("ubeat", _LOGICAL_TREE, varies_alpha=True),
 }
 # Peers keep their defaults, but for one thread, silence, and no files left behind.
-_PEERS: dict[str, tuple[str, dict[str, Any]]] = {
-    "brf": ("imblearn.ensemble:BalancedRandomForestClassifier", {}),
-    "easy-ensemble": ("imblearn.ensemble:EasyEnsembleClassifier", {}),
-    "extra-trees": ("sklearn.ensemble:ExtraTreesClassifier", {}),
-    "random-forest": ("sklearn.ensemble:RandomForestClassifier", {}),
-    "lightgbm": (
-        "lightgbm:LGBMClassifier",
-        {"class_weight": "balanced", "n_jobs": 1, "verbose": -1},
+_PEERS = {
+    "brf": _Class("imblearn.ensemble:BalancedRandomForestClassifier"),
+    "easy-ensemble": _Class("imblearn.ensemble:EasyEnsembleClassifier"),
+    "extra-trees": _Class("sklearn.ensemble:ExtraTreesClassifier"),
+    "random-forest": _Class("sklearn.ensemble:RandomForestClassifier"),
+    "lightgbm": _Class(
+        "lightgbm:LGBMClassifier", {"class_weight": "balanced", "n_jobs": 1, "verbose": -1}
     ),
-    "xgboost": ("xgboost:XGBClassifier", {"n_jobs": 1}),
-    "catboost": (
+    "xgboost": _Class("xgboost:XGBClassifier", {"n_jobs": 1}),
+    "catboost": _Class(
         "catboost:CatBoostClassifier",
         {"thread_count": 1, "verbose": False, "allow_writing_files": False},
     ),
 }
 
-OUR_MODELS = (*_SINGLE, *_BAGGED)
+OUR_MODELS = (*_OURS, *_BAGGED)
 PEERS = tuple(_PEERS)
 RELATIONAL_MODELS = ("logical", "beat-logical", "ubeat-logical")
+TABLE_MODELS = {*OUR_MODELS, *PEERS} - set(RELATIONAL_MODELS)
 
 
-def make_model(name: str, seed: int = 0, **params: Any) -> Any:
+def make_model(name: str, seed: int = 0, **params: object) -> BaseEstimator:
     """Return the unfitted classifier called ``name``, seeded, with ``params`` set on it."""
     if name in _PEERS:
         return _peer(name, seed, params)
-    if name in _SINGLE:
-        path, settings = _SINGLE[name]
+    if name in _OURS:
+        path, settings = _OURS[name]
         model = pkgutil.resolve_name(path)(**settings)
     elif name in _BAGGED:
-        model = _bagged(*_BAGGED[name], seed)
+        model = _bagged(_BAGGED[name], seed)
     elif ":" in name:
         model = _users_own(name)
     else:
@@ -80,7 +101,7 @@ def make_model(name: str, seed: int = 0, **params: Any) -> Any:
     return seeded(model.set_params(**params), seed)
 
 
-def seeded(model: Any, seed: int) -> Any:
+def seeded(model: BaseEstimator, seed: int) -> BaseEstimator:
     """Return a copy of ``model`` with every ``random_state`` that was left open set to ``seed``."""
     from sklearn.base import clone
 
@@ -92,14 +113,14 @@ def seeded(model: Any, seed: int) -> Any:
     return model.set_params(**dict.fromkeys(unset, seed))
 
 
-def _bagged(ensemble: str, member: str, sampler: str | None, diverse: bool, seed: int) -> Any:
-    model = make_model(ensemble, seed, estimator=pkgutil.resolve_name(member)())
-    if sampler:
-        model.set_params(sampler=pkgutil.resolve_name(sampler)())
-    return model if diverse else model.set_params(alphas=(1,))
+def _bagged(spec: _Bagged, seed: int) -> BaseEstimator:
+    model = make_model(spec.ensemble, seed, estimator=pkgutil.resolve_name(spec.member)())
+    if spec.sampler:
+        model.set_params(sampler=pkgutil.resolve_name(spec.sampler)())
+    return model if spec.varies_alpha else model.set_params(alphas=(1,))
 
 
-def _peer(name: str, seed: int, params: dict[str, Any]) -> Any:
+def _peer(name: str, seed: int, params: dict[str, object]) -> BaseEstimator:
     from ensembles.eval.peers import Encoded
 
     path, settings = _PEERS[name]
@@ -112,7 +133,7 @@ def _peer(name: str, seed: int, params: dict[str, Any]) -> Any:
     return Encoded(peer(**{**settings, "random_state": seed, **params}))
 
 
-def _users_own(name: str) -> Any:
+def _users_own(name: str) -> BaseEstimator:
     """Return the estimator that ``module:name`` is, or that calling it returns."""
     from sklearn.base import clone
 

@@ -1,30 +1,10 @@
 """What a run measures, and on which kind of folds."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass
+from typing import Self
 
-FALSE_ALARM_RATES = {"recall_at_1pct": 0.01, "recall_at_5pct": 0.05, "recall_at_10pct": 0.10}
-METRICS = {
-    "auroc": "AUROC",
-    "average_precision": "average precision",
-    "accuracy": "accuracy",
-    "balanced_accuracy": "balanced accuracy",
-    "precision": "precision",
-    "recall": "recall",
-    "f1": "F1",
-    "mcc": "MCC",
-    "brier": "Brier score",
-    **{name: f"recall at {rate:.0%} false alarms" for name, rate in FALSE_ALARM_RATES.items()},
-}
-# The rest are undefined on a test fold without a positive row.
-DEFINED_ON_ONE_CLASS = ("accuracy", "brier")
-
-
-def direction(metric: str) -> int:
-    """Return 1 where higher is better, and −1 where lower is."""
-    return -1 if metric == "brier" else 1
+from ensembles.eval.metrics.names import METRICS
 
 
 @dataclass(frozen=True)
@@ -37,7 +17,7 @@ class Protocol:
     seed: int
 
     @classmethod
-    def parse(cls, metric: str, cv: str | int, seed: int) -> Protocol:
+    def parse(cls, metric: str, cv: str | int, seed: int) -> Self:
         """Check the settings as a user typed them."""
         name = metric.strip().lower().replace("-", "_")
         if name not in METRICS:

@@ -4,9 +4,9 @@ import math
 import zipfile
 from argparse import Namespace
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
+from sklearn.base import BaseEstimator
 from sklearn.utils.validation import has_fit_parameter
 
 from ensembles import save
@@ -51,7 +51,7 @@ def _is_model(path: Path) -> bool:
         return False
 
 
-def _model(options: Namespace, data: Dataset) -> tuple[str, Any]:
+def _model(options: Namespace, data: Dataset) -> tuple[str, BaseEstimator]:
     relational = not isinstance(data.X, pd.DataFrame)
     name = options.model or ("ubeat-logical" if relational else "ubeat")
     if relational and name not in RELATIONAL_MODELS:

@@ -11,8 +11,9 @@ import pandas as pd
 from ensembles import LEATClassifier, load
 from ensembles.datasets.loading import RELATIONAL, read_relational
 from ensembles.datasets.output import dump_csv, write_csv
-from ensembles.datasets.tables import SUFFIXES, naming, open_table
+from ensembles.datasets.read.tables import SUFFIXES, open_table, prefix_errors
 from ensembles.shell.destination import check_destination
+from trees.logic import Examples
 
 _ROWS_EXPLAINED_AT_ONCE = 10_000
 
@@ -23,7 +24,7 @@ def predict(options: Namespace) -> None:
     if out:
         _check_out(out, [path, Path(options.model)])
     model = load(options.model)
-    with naming(path):
+    with prefix_errors(path):
         if path.suffix.lower() in RELATIONAL:
             X, kept = _read_examples(path, model, options.id, out)
         else:
@@ -78,7 +79,7 @@ def _read_rows(path: Path, model: Any, ids: list[str] | None) -> tuple[pd.DataFr
 
 def _read_examples(
     path: Path, model: Any, ids: list[str] | None, out: Path | None
-) -> tuple[Any, pd.DataFrame]:
+) -> tuple[Examples, pd.DataFrame]:
     if ids:
         raise ValueError("--id names a column of a table; examples keep their own keys.")
     if getattr(model, "schema_", None) is not None:

@@ -66,6 +66,13 @@ class DiesWithFirstRow(FailsWithFirstRow):
         os._exit(9)
 
 
+class HoardsMemory(GaussianNB):
+    def fit(self, X, y):
+        sys.hoard = [*getattr(sys, "hoard", []), b"x" * 120_000_000]
+        time.sleep(0.4)  # loky looks at a worker's memory once a second
+        return super().fit(X, y)
+
+
 def fits(folder, name="fits"):
     """Return the process of each fit that ``Logged`` has begun."""
     path = Path(folder, name)

@@ -6,8 +6,9 @@ import pytest
 from sklearn.naive_bayes import GaussianNB
 
 from ensembles.eval.models import OUR_MODELS, PEERS, make_model
-from ensembles.eval.peers import MAX_LEVELS, Encoded
+from ensembles.eval.peers import Encoded
 from tests.ensembles.eval.samples import table
+from trees.data.numeric import MAX_INDICATORS
 
 
 @pytest.mark.parametrize("name", OUR_MODELS)
@@ -38,9 +39,16 @@ def test_each_peer_takes_an_awkward_table_and_leaves_no_file(name, tmp_path, mon
 def test_the_encoder_learns_from_training_rows_and_bounds_its_width():
     X = pd.DataFrame({"n": [1.0, 2.0, 9.0, np.nan] * 2500, "id": [f"v{i}" for i in range(10_000)]})
     model = Encoded(GaussianNB()).fit(X, [0, 0, 1, 1] * 2500)
-    assert model.estimator_.n_features_in_ == 1 + MAX_LEVELS
+    assert model.estimator_.n_features_in_ == 1 + MAX_INDICATORS
     new = pd.DataFrame({"n": [np.nan, 2.0, 500.0], "id": "v1"})
     assert np.array_equal(*model.predict_proba(new)[:2])
+
+
+def test_a_gap_in_text_is_a_level_and_indicators_go_by_code():
+    X = pd.DataFrame({"text": ["a", "b", "b", None], "n": [1.0, np.nan, 2.0, 9.0]})
+    model = Encoded(GaussianNB()).fit(X, range(4))  # with a class a row, the means are the rows
+    expected = [[1, 0, 1, 0], [2, 0, 0, 1], [2, 0, 0, 1], [9, 1, 0, 0]]
+    assert model.estimator_.theta_.tolist() == expected
 
 
 def test_bad_names_say_what_to_do(monkeypatch):

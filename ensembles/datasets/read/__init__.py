@@ -1,0 +1,1 @@
+"""Reading table files: delimited text, workbooks, Parquet, KEEL and ARFF."""

@@ -1,0 +1,205 @@
+"""Any table file as a DataFrame."""
+
+import os
+import re
+import unicodedata
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet
+
+import keel
+from ensembles.datasets.dataset import listing
+from ensembles.datasets.read.columns import EMPTY, AmbiguousNumbers, convert
+from ensembles.datasets.read.delimited import read_delimited
+from ensembles.datasets.read.layout import Layout
+from ensembles.datasets.read.limits import MAX_TEXT_BYTES, check_bytes, check_size
+from ensembles.datasets.read.workbook import read_workbook
+
+DECLARED = (".dat", ".arff")
+WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+PARQUET = (".parquet", ".pq")
+SUFFIXES = (*DECLARED, *WORKBOOKS, *PARQUET, ".csv", ".tsv")
+_TOTAL = re.compile(r"(grand )?(totals?|sum):?", re.IGNORECASE)
+
+
+@dataclass
+class RawTable:
+    """A file's columns: typed where the file has types, and otherwise still as they were written.
+
+    ``decimal`` is the mark to assume where nothing in the file shows one.
+    """
+
+    columns: dict[str, pd.Series | pa.ChunkedArray]
+    notes: list[str] = field(default_factory=list)
+    decimal: str | None = "."
+
+    def find(self, wanted: str) -> str:
+        """Return the column that a user means; case and separators matter only in a tie."""
+        if wanted in self.columns:
+            return wanted
+        similar = [name for name in self.columns if _name_key(name) == _name_key(wanted)]
+        if len(similar) != 1:
+            raise ValueError(f"there is no column {wanted!r} among {listing(self.columns, 40)}.")
+        return similar[0]
+
+    def frame(self, kinds: Mapping[str, str | None] | None = None) -> pd.DataFrame:
+        """Return all columns, or those in ``kinds``, each as its kind or as what it looks like."""
+        kinds = dict.fromkeys(self.columns) if kinds is None else kinds
+        done, marks = {}, set()
+        for name, kind in kinds.items():
+            try:
+                done[name], mark = self._convert(name, kind, None)
+                marks.add(mark)
+            except AmbiguousNumbers:
+                continue
+        if unsettled := [name for name in kinds if name not in done]:
+            marks |= set(self._marks(name for name in self.columns if name not in kinds))
+            marks.discard(None)
+            decimal = marks.pop() if len(marks) == 1 else self.decimal
+            done |= {name: self._convert(name, kinds[name], decimal)[0] for name in unsettled}
+        return pd.DataFrame({name: done[name] for name in kinds}, copy=False)
+
+    def _marks(self, names: Iterable[str]) -> Iterator[str | None]:
+        for name in names:
+            try:
+                yield self._convert(name, None, None)[1]
+            except ValueError:  # nobody asked for this column
+                continue
+
+    def _convert(
+        self, name: str, kind: str | None, decimal: str | None
+    ) -> tuple[pd.Series, str | None]:
+        column = self.columns[name]
+        if isinstance(column, pd.Series):
+            return column, None
+        try:
+            return convert(column, kind, decimal)
+        except ValueError as error:
+            fault = AmbiguousNumbers if isinstance(error, AmbiguousNumbers) else ValueError
+            raise fault(f"column {name!r}: {error}") from None
+
+
+def read_table(path: str | os.PathLike[str], codes: Collection[str] = ()) -> pd.DataFrame:
+    """Read a CSV, TSV, Excel, Parquet, KEEL or ARFF file, with every column typed.
+
+    Parameters
+    ----------
+    path : str or path
+        The file. One of no known extension is taken for delimited text.
+    codes : collection of str, default=()
+        Columns in which a word among numbers is no error, but makes the column text.
+
+    Returns
+    -------
+    DataFrame
+        The columns as numbers, dates, flags or text. Nothing is screened or left out.
+
+    Examples
+    --------
+    >>> import keel
+    >>> from ensembles.datasets import read_table
+    >>> read_table(keel.path("glass4")).shape
+    (214, 10)
+    """
+    with prefix_errors(path):
+        table = open_table(Path(path))
+        return table.frame({name: "code" if name in codes else None for name in table.columns})
+
+
+@contextmanager
+def prefix_errors(path: str | os.PathLike[str]) -> Iterator[None]:
+    """Put a file's name before the message of any ValueError that lacks it."""
+    try:
+        yield
+    except ValueError as error:
+        if str(error).startswith(str(path)):
+            raise
+        raise ValueError(f"{path}: {error}") from None
+
+
+def open_table(path: Path) -> RawTable:
+    """Read a file's cells. A file of no known extension is taken for delimited text."""
+    suffix = path.suffix.lower()
+    if suffix in PARQUET:
+        return _read_parquet(path)
+    if suffix in WORKBOOKS:
+        return _from_cells(*read_workbook(path), decimal=".")
+    check_bytes(path.stat().st_size, MAX_TEXT_BYTES)
+    if suffix in DECLARED:
+        return RawTable(dict(keel.parse(path).frame.items()))
+    layout, cells, delimiter = read_delimited(path)
+    # Semicolons, or commas inside the cells, suggest a country that writes 1,5, but are no proof.
+    in_cells = (
+        pc.any(pc.match_substring_regex(c, r"^-?\d+,\d")).as_py() for c in cells[:1000].columns
+    )
+    in_doubt = delimiter == ";" or (delimiter != "," and any(in_cells))
+    return _from_cells(layout, cells, decimal=None if in_doubt else ".")
+
+
+def _name_key(name: str) -> str:
+    return re.sub(r"[\s_-]+", "", unicodedata.normalize("NFKC", name).casefold())
+
+
+def _read_parquet(path: Path) -> RawTable:
+    with path.open("rb") as source:
+        try:
+            file = pyarrow.parquet.ParquetFile(source)
+            check_size(file.metadata.num_rows, file.metadata.num_columns)
+            cells = file.read()
+        except (pa.ArrowException, OSError) as error:
+            raise ValueError(f"this is not a readable Parquet file ({error}).") from None
+    _check_names(cells.column_names)
+    columns = {}
+    # pandas stores its index last, where it would pass for the target.
+    index = (cells.schema.pandas_metadata or {}).get("index_columns", [])
+    for name in sorted(cells.column_names, key=lambda name: name not in index):
+        column = cells[name]
+        if pa.types.is_nested(column.type):
+            raise ValueError(f"column {name!r} holds lists or records, not single values.")
+        if pa.types.is_decimal(column.type):
+            column = column.cast(pa.float64())
+        if not name.startswith("__index_level_"):  # pandas' own row numbers
+            flags = {pa.bool_(): pd.BooleanDtype()}.get
+            columns[name] = column.to_pandas(date_as_object=False, types_mapper=flags)
+    return RawTable(columns)
+
+
+def _from_cells(layout: Layout, cells: pa.Table, decimal: str | None) -> RawTable:
+    """Name and trim the columns, and drop empty rows, nameless empty columns and a totals row."""
+    names, columns, keep = [], [], np.zeros(cells.num_rows, bool)
+    unnamed = "unnamed{}" if any(layout.names) else "column{}"
+    untrimmed = cells.columns[::-1]
+    del cells  # so that each column's memory is freed as it is replaced
+    for j, name in enumerate(layout.names):
+        column = pc.utf8_trim_whitespace(untrimmed.pop())
+        filled = pc.not_equal(column, EMPTY).to_numpy()
+        keep |= filled
+        if name or filled.any():
+            names.append(unicodedata.normalize("NFC", name) or unnamed.format(j + 1))
+            columns.append(column)
+    _check_names(names)
+    if not keep.any():
+        raise ValueError("there are no data rows.")
+    last, notes = int(np.flatnonzero(keep)[-1]), layout.notes
+    ending = [column[last].as_py() for column in columns]
+    if _TOTAL.fullmatch(ending[0]) and pc.index(columns[0], ending[0]).as_py() == last > 0:
+        keep[last] = False
+        notes = [*notes, f"Passed over, as not data: the last row, {ending[0]!r}."]
+    if not keep.all():
+        columns = [column.filter(pa.array(keep)) for column in columns]
+    return RawTable(dict(zip(names, columns, strict=True)), notes, decimal)
+
+
+def _check_names(names: list[str]) -> None:
+    index = pd.Index(names)
+    if index.has_duplicates:
+        raise ValueError(
+            f"several columns have the same name: {listing(index[index.duplicated()])}."
+        )

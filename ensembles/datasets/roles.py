@@ -1,0 +1,69 @@
+"""The columns that are no features: the target, the group and the time."""
+
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from ensembles.datasets.dataset import listing
+from trees.logic import Examples
+from trees.typing import TableLike
+
+Column: TypeAlias = str | ArrayLike
+"""A column's name, or a value for each row."""
+
+
+class Roles(NamedTuple):
+    """The features, apart from the columns that have another role."""
+
+    X: pd.DataFrame | Examples
+    y: pd.Series
+    groups: pd.Series | None = None
+    time: pd.Series | None = None
+
+
+def split_roles(
+    X: TableLike | Examples, y: Column, groups: Column | None = None, time: Column | None = None
+) -> Roles:
+    """Resolve each role, whether given by name or by value, and take its column out of ``X``."""
+    if isinstance(y, str) and y in [each for each in (groups, time) if isinstance(each, str)]:
+        raise ValueError(f"column {y!r} cannot be both the target and the group or time.")
+    X = _as_frame(X)
+    given = {"y": y, "groups": groups, "time": time}
+    columns = {role: _values(X, each, role) for role, each in given.items() if each is not None}
+    if isinstance(X, pd.DataFrame):
+        X = X.drop(columns=[name for each in given.values() for name in _names_in(X, each)])
+    return Roles(X, **columns)
+
+
+def _as_frame(X: Any) -> pd.DataFrame | Examples:
+    if isinstance(X, np.ndarray | list):
+        X = pd.DataFrame(X).infer_objects().add_prefix("x")
+    elif hasattr(X, "to_pandas"):
+        X = X.to_pandas()
+    if not len(X):
+        raise ValueError("there are no rows.")
+    if not isinstance(X, pd.DataFrame):
+        return X
+    if X.columns.has_duplicates:
+        raise ValueError(f"column names recur: {listing(X.columns[X.columns.duplicated()])}.")
+    return X.reset_index(drop=True)
+
+
+def _values(X: pd.DataFrame | Examples, given: Column, role: str) -> pd.Series:
+    if np.isscalar(given):
+        if not isinstance(X, pd.DataFrame) or given not in X:
+            raise ValueError(f"{role} names {given!r}, which is not a column.")
+        return X[given]
+    values = pd.Series(np.squeeze(given, axis=1) if np.ndim(given) == 2 else given)
+    if len(values) != len(X):
+        raise ValueError(f"{role} has {len(values):,} values for {len(X):,} rows.")
+    return values.rename(role) if values.name is None else values
+
+
+def _names_in(X: pd.DataFrame, given: Column | None) -> list[object]:
+    """Return the column of ``X`` that ``given`` names or is, if any."""
+    if isinstance(given, pd.Series) and given.name in X:
+        return [given.name] if X[given.name].equals(given.reset_index(drop=True)) else []
+    return [given] if np.isscalar(given) else []

@@ -1,0 +1,162 @@
+"""``compare``: read the data, compute the folds that are not yet stored, and gather the results."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from ensembles.datasets import from_frame
+from ensembles.datasets.roles import Column
+from ensembles.eval.metrics.names import METRICS, TIMINGS
+from ensembles.eval.metrics.scoring import mean_curves
+from ensembles.eval.protocol import Protocol
+from ensembles.eval.report.comparison import Comparison
+from ensembles.eval.report.page import write_outputs
+from ensembles.eval.run import folder as folders
+from ensembles.eval.run import keys
+from ensembles.eval.run.execution import execute
+from ensembles.eval.run.inputs import DataSource, find_inputs
+from ensembles.eval.run.plan import Models, Plan, make_plan, plan_models
+from ensembles.eval.run.store import open_store
+from ensembles.eval.run.tasks import Outcome
+from trees.logic import Examples
+from trees.typing import Label, TableLike
+
+
+def compare(
+    data: TableLike | Examples | DataSource | Iterable[DataSource],
+    y: Column | None = None,
+    *,
+    models: Models | None = None,
+    metric: str = "auroc",
+    cv: str | int = "5x2",
+    target: str | None = None,
+    positive: Label | None = None,
+    groups: Column | None = None,
+    time: Column | None = None,
+    seed: int = 0,
+    n_jobs: int = -1,
+    scheduler: str | None = None,
+    out: str | os.PathLike[str] | bool = False,
+    cache: str | os.PathLike[str] | None = None,
+    verbose: bool = False,
+    command: str | None = None,
+) -> Comparison:
+    """Cross-validate models on the same folds, and return the scores with their statistics.
+
+    Parameters
+    ----------
+    data : DataFrame, array, Examples, str, path, Dataset, or a list of the last three
+        The features, if ``y`` is given; a DataFrame that holds the column ``target``; or sources:
+        files, folders, ``"keel"``, ``"uci"`` and ``Dataset`` objects.
+    y : array-like of shape (n_rows,), default=None
+        The labels, where ``data`` holds the features.
+    models : str, estimator, list or dict, default=None
+        Names such as ``"ubeat"``, or scikit-learn classifiers. A string may hold several names
+        between commas, and a dict names its models. None stands for the command's default models.
+    metric : str, default="auroc"
+        What ranks the models. Every metric is computed anyway.
+    cv : str or int, default="5x2"
+        The number of folds, or repeats x folds.
+    target : str, default=None
+        The column to predict. In a file, the default is the declared target or the last column.
+    positive : label, default=None
+        The positive class. The default is the rarer of two.
+    groups : str or array-like of shape (n_rows,), default=None
+        A column's name, or a value for each row. A group stays on one side of every split.
+    time : str or array-like of shape (n_rows,), default=None
+        A column's name, or a value for each row. Models are then tested on later rows only.
+    seed : int, default=0
+        Seeds the folds, and every ``random_state`` that was left at None.
+    n_jobs : int, default=-1
+        The number of worker processes: -1 is one a core, and 0 stays in this process.
+    scheduler : str, default=None
+        The address of a Dask cluster to use instead.
+    out : str, path or bool, default=False
+        The results folder, or True for one under ``results/``. With False, none is written.
+    cache : str or path, default=None
+        A folder of finished folds that several comparisons may share. The default is ``out``.
+    verbose : bool, default=False
+        Whether to describe the data and show progress.
+    command : str, default=None
+        What the report shows as the way to reproduce it.
+
+    Returns
+    -------
+    Comparison
+        The scores of every fold, with rankings and tests.
+
+    Examples
+    --------
+    >>> import keel
+    >>> from ensembles.eval import compare
+    >>> X, y = keel.load("glass4")
+    >>> models = {"forest": "extra-trees", "guess": "sklearn.dummy:DummyClassifier"}
+    >>> result = compare(X, y, models=models, cv=2, n_jobs=0)
+    >>> result.summary.index.tolist()
+    ['forest', 'guess']
+    """
+    protocol = Protocol.parse(metric, cv, seed)
+    log = partial(print, flush=True) if verbose else lambda text: None
+    planned_models = plan_models(models, seed)
+    if y is None and isinstance(data, pd.DataFrame):
+        y = target
+    if y is not None:
+        data = from_frame("data", data, y, positive=positive, groups=groups, time=time)
+    elif hasattr(data, "shape"):
+        raise ValueError("Give the labels too: compare(X, y), or compare(frame, target=COLUMN).")
+    loaders, study = find_inputs(data, target, positive, groups, time, n_jobs or 1)
+    study |= {"cv": protocol.cv, "seed": protocol.seed}
+    if out is True:
+        out = folders.default_folder(study)
+    folder = Path(out) if out else None
+    store_folder = folder if cache is None else Path(cache)
+    if folder:
+        folders.check(folder, study)  # before the slow reading, and before leaving a lock there
+
+    plan = make_plan(loaders, planned_models, protocol, log, skip_unsuited=models is None)
+    with folders.locked(folder, store_folder):
+        if folder:
+            folders.record_study(folder, study)
+        with open_store(store_folder) as store:
+            outcomes = execute(plan.tasks, store, n_jobs, scheduler, verbose)
+        result = _gather(plan, outcomes, protocol, folder)
+        if folder:
+            contents = [(task.data.name, task.model.name, task.key) for task in plan.tasks]
+            results_key = keys.digest(repr(contents), protocol.metric)
+            details = {"command": command, "metric": protocol.metric, "versions": result.versions}
+            if earlier := folders.record_results(folder, results_key, details):
+                log(f"The folder's earlier results were moved to {earlier}.")
+            write_outputs(result, folder, command)
+    return result
+
+
+def _gather(
+    plan: Plan, outcomes: dict[str, Outcome], protocol: Protocol, folder: Path | None
+) -> Comparison:
+    rows, curves = [], defaultdict(list)
+    for task in plan.tasks:
+        outcome, fold = outcomes[task.key], task.data.folds[task.split]
+        dataset, model = task.data.name, task.model.name
+        rows.append(
+            {"dataset": dataset, "model": model, "repeat": fold.repeat, "fold": fold.fold}
+            | dict.fromkeys([*METRICS, *TIMINGS, "attributes_used"], np.nan)
+            | outcome.values
+            | {"n_train": len(fold.train()), "n_test": len(fold.test()), "error": outcome.error}
+        )
+        if outcome.error is None:
+            curves[dataset, model].append(np.frombuffer(outcome.curves, dtype=np.float32))
+    return Comparison(
+        scores=pd.DataFrame(rows),
+        datasets=plan.datasets,
+        unread=plan.unread,
+        curves={cell: mean_curves(each) for cell, each in curves.items()},
+        origins={model.name: model.origin for model in plan.models},
+        protocol=protocol,
+        versions=keys.versions() | keys.library_versions([m.estimator for m in plan.models]),
+        folder=folder,
+    )

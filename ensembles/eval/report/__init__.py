@@ -1,0 +1,1 @@
+"""Presenting an evaluation: its statistics, tables, plots and page."""

@@ -1,0 +1,66 @@
+"""What all figures share: size, fonts, colours and legends."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from matplotlib.artist import Artist
+from matplotlib.figure import Figure
+
+from ensembles.eval.report.comparison import Comparison
+
+WIDTH = 7.0  # inches
+RC_PARAMS: Any = {
+    "font.size": 8,
+    "axes.titlesize": 9,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "grid.color": "0.9",
+    "grid.linewidth": 0.5,
+    "axes.axisbelow": True,
+    "legend.frameon": False,
+    "pdf.fonttype": 42,
+    "text.parse_math": False,  # a name with dollar signs stays text
+}
+# Told apart with any colour vision; the markers do it in black and white.
+_COLOURS = (
+    "#D55E00",
+    "#0072B2",
+    "#009E73",
+    "#E69F00",
+    "#CC79A7",
+    "#56B4E9",
+    "#222222",
+    "#999933",
+    "#882255",
+    "#888888",
+    "#332288",
+)
+_MARKERS = "os^Dv<>PXp*h"
+
+
+def style_of(result: Comparison, model: str) -> dict[str, Any]:
+    """Return the colour and the marker that a model has in every figure."""
+    place = result.ranked.columns.get_loc(model)
+    return {
+        "color": _COLOURS[place % len(_COLOURS)],
+        "marker": _MARKERS[place % len(_MARKERS)],
+        "linestyle": "none",
+        "zorder": 3 - place / 1000,
+    }
+
+
+def shorten(name: str, most: int = 30) -> str:
+    """Return a name that fits a label, without its middle if need be."""
+    return name if len(name) <= most else f"{name[: most // 2 - 1]}…{name[-most // 2 :]}"
+
+
+def add_legend(
+    result: Comparison, figure: Figure, handles: Sequence[Artist], beside: bool = False
+) -> None:
+    """Name the ranked models, below the panels or beside them."""
+    names = [shorten(name) for name in result.ranked.columns]
+    lines = math.ceil(sum(7 + len(name) for name in names) / 115)
+    columns = 1 if beside else math.ceil(len(names) / lines)
+    place: Any = "outside right center" if beside else "outside lower center"
+    figure.legend(handles, names, loc=place, ncols=columns, columnspacing=1, handletextpad=0.4)

@@ -1,0 +1,1 @@
+"""Computing an evaluation: its plan, folds, workers, keys and store."""

@@ -1,0 +1,48 @@
+"""From the data that ``compare`` is given to a loader for each data set."""
+
+import os
+from collections.abc import Callable
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple, TypeAlias
+
+from ensembles.datasets import Dataset, Options, find_sources
+from ensembles.eval.run.keys import data_key, digest
+from trees.typing import Label, State
+
+DataSource: TypeAlias = str | os.PathLike[str] | Dataset
+Loaders: TypeAlias = dict[str, Callable[[], Dataset]]
+
+
+class Inputs(NamedTuple):
+    """A loader for each data set by name, and what tells these data from another study's."""
+
+    loaders: Loaders
+    study: State
+
+
+def find_inputs(
+    data: Any, target: str | None, positive: Label, groups: object, time: object, n_jobs: int
+) -> Inputs:
+    """Find the data sets without reading them. The other arguments apply to those in files."""
+    items = [data] if isinstance(data, str | os.PathLike | Dataset) else list(data)
+    if not items:
+        raise ValueError("Name at least one data set.")
+    datasets = [item for item in items if isinstance(item, Dataset)]
+    paths = [Path(item) for item in items if not isinstance(item, Dataset)]
+    if not paths:
+        options = Options()
+    elif isinstance(groups, str | None) and isinstance(time, str | None):
+        options = Options(target, positive, groups, time)
+    else:
+        raise ValueError("With files, groups and time are names of columns.")
+    sources = find_sources(paths)
+    loaders: Loaders = {source.name: partial(source.load, options, n_jobs) for source in sources}
+    loaders |= {each.name: partial(lambda dataset: dataset, each) for each in datasets}
+    if len(loaders) < len(sources) + len(datasets):
+        raise ValueError("The data sets' names must differ.")
+    on_disk = [str(path.resolve() if path.exists() else path) for path in paths]
+    in_memory = [f"{d.name}.{digest(data_key(d.X), d.y, d.groups, d.time)}" for d in datasets]
+    settings = {key: None if v is None else str(v) for key, v in asdict(options).items()}
+    return Inputs(loaders, {"data": on_disk + in_memory, **settings})

@@ -1,0 +1,174 @@
+"""From what the user asked for to tasks that are ready to run."""
+
+import inspect
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator
+
+from ensembles.datasets import Dataset
+from ensembles.datasets.fundus.photographs import CONTROL_SUFFIX
+from ensembles.eval.models import (
+    DEFAULT_MODELS,
+    RELATIONAL_MODELS,
+    TABLE_MODELS,
+    make_model,
+    seeded,
+)
+from ensembles.eval.peers import Encoded
+from ensembles.eval.protocol import Protocol
+from ensembles.eval.run import keys
+from ensembles.eval.run.folds import make_folds
+from ensembles.eval.run.inputs import Loaders
+from ensembles.eval.run.tasks import FoldedData, PlannedModel, Task
+
+MOST_DESCRIBED = 5  # more data sets than this are summed up, instead of described one by one
+
+Model: TypeAlias = str | BaseEstimator
+Models: TypeAlias = Model | Iterable[Model] | Mapping[str, Model]
+
+
+class Plan(NamedTuple):
+    """The work of one comparison. ``datasets`` and ``unread`` are as in ``Comparison``."""
+
+    tasks: list[Task]
+    models: list[PlannedModel]
+    datasets: pd.DataFrame
+    unread: dict[str, str]
+
+
+def plan_models(models: Models | None, seed: int) -> list[PlannedModel]:
+    """Return the models, seeded and named. An estimator without a name takes its class's."""
+    if models is None:
+        models = DEFAULT_MODELS
+    elif isinstance(models, str):
+        models = [name.strip() for name in models.split(",") if name.strip()]
+    elif hasattr(models, "fit"):
+        models = [models]
+    if not isinstance(models, Mapping):
+        models = _by_name(models)
+    if not models:
+        raise ValueError("Name at least one model.")
+    return [_plan_model(str(name), model, seed) for name, model in models.items()]
+
+
+def make_plan(
+    loaders: Loaders,
+    models: list[PlannedModel],
+    protocol: Protocol,
+    log: Callable[[str], None],
+    skip_unsuited: bool,
+) -> Plan:
+    """Read the data sets, cut their folds, and pair each fold with each model.
+
+    A model that cannot take a data set is an error, unless ``skip_unsuited`` is set.
+    """
+    tasks: list[Task] = []
+    facts, unread = {}, {}
+    for name, load in loaders.items():
+        try:
+            dataset = load()
+            data = _cut_folds(dataset, protocol)
+        except (ValueError, OSError) as error:  # a missing extra ends the run, with its hint
+            if len(loaders) == 1:
+                raise
+            unread[name] = str(error)
+            log(f"{name} cannot be scored: {error}")
+            continue
+        if len(loaders) <= MOST_DESCRIBED:
+            log("\n  ".join([dataset.describe().rstrip(), *data.notes]))
+        is_control = name.endswith(CONTROL_SUFFIX) and name.removesuffix(CONTROL_SUFFIX) in facts
+        facts[name] = _facts(dataset, data) | {"control": is_control}
+        tasks += _tasks(data, models, skip_unsuited)
+    if not facts:
+        raise ValueError(f"None of the {len(loaders)} data sets can be scored.")
+    datasets = pd.DataFrame(facts.values(), pd.Index(facts, name="dataset"))
+    if len(loaders) > MOST_DESCRIBED:
+        log(_describe_suite(datasets))
+    used = {task.model.name for task in tasks}
+    return Plan(tasks, [model for model in models if model.name in used], datasets, unread)
+
+
+def _by_name(models: Iterable[Model]) -> dict[str, Model]:
+    named: dict[str, Model] = {}
+    for model in models:
+        if isinstance(model, str):
+            name = model if ":" in model else model.lower()
+            named[name] = name
+        else:
+            name = stem = getattr(model, "__name__", type(model).__name__)
+            while name in named:
+                name = f"{stem}-{sum(taken.startswith(stem) for taken in named) + 1}"
+            named[name] = model
+    return named
+
+
+def _plan_model(name: str, model: Model, seed: int) -> PlannedModel:
+    module = None
+    if isinstance(model, str):
+        module = model.rpartition(":")[0]
+        estimator = make_model(model, seed)
+    else:
+        estimator = seeded(model() if inspect.isclass(model) else model, seed)
+    if not (hasattr(estimator, "predict_proba") or hasattr(estimator, "decision_function")):
+        raise ValueError(f"{model} has neither predict_proba nor decision_function.")
+    origin = "ours" if keys.any_ours(keys.modules_behind(estimator)) else "user"
+    if isinstance(estimator, Encoded):
+        origin = "peer"
+    return PlannedModel(name, keys.model_key(estimator, module), estimator, origin)
+
+
+def _tasks(data: FoldedData, models: list[PlannedModel], skip_unsuited: bool) -> list[Task]:
+    if not isinstance(data.X, pd.DataFrame):
+        unsuited = [model.name for model in models if model.name in TABLE_MODELS]
+        if unsuited and not skip_unsuited:
+            raise ValueError(
+                f"{data.name} is relational, and {unsuited[0]} takes single tables only. "
+                f"Choose from {', '.join(RELATIONAL_MODELS)}."
+            )
+        models = [model for model in models if model.name not in unsuited]
+    return [Task(data, model, split) for model in models for split in range(len(data.folds))]
+
+
+def _cut_folds(data: Dataset, protocol: Protocol) -> FoldedData:
+    if data.weights is not None and not data.weights.all():
+        kept = np.flatnonzero(data.weights)
+        columns = {name: getattr(data, name) for name in ("X", "y", "groups", "time", "weights")}
+        data = replace(data, **{k: v.take(kept) for k, v in columns.items() if v is not None})
+    codes, classes = pd.factorize(data.y, sort=True)
+    classes = np.asarray(classes.tolist())  # labels held as objects would puzzle scikit-learn
+    positive = None if data.positive is None else classes.tolist().index(data.positive)
+    folds, notes = make_folds(data, protocol)
+    contents = keys.data_key(data.X), repr(classes.tolist()), codes, data.groups, data.weights
+    key = keys.digest(contents, positive, [fold.assignment for fold in folds])
+    return FoldedData(
+        data.name, key, data.X, classes, codes, positive, data.groups, data.weights, folds, notes
+    )
+
+
+def _facts(dataset: Dataset, data: FoldedData) -> dict[str, object]:
+    """Return a row of ``Comparison.datasets``."""
+    return {
+        "rows": len(data.codes),
+        "columns": data.X.shape[1] if isinstance(data.X, pd.DataFrame) else None,
+        "classes": len(data.classes),
+        "positive": None if data.positive is None else str(dataset.positive),
+        "positive_share": np.nan if data.positive is None else (data.codes == data.positive).mean(),
+        "repeated_share": dataset.repeated_share,
+        "folds": len(data.folds),
+        "forward": dataset.time is not None,
+        "notes": " ".join([*dataset.notes, *data.notes]),
+    }
+
+
+def _describe_suite(datasets: pd.DataFrame) -> str:
+    rows, shares = datasets["rows"], datasets["positive_share"].dropna()
+    lines = [f"Read {len(datasets):,} data sets, of {rows.min():,} to {rows.max():,} rows."]
+    if len(shares):
+        lines.append(f"Positive class: {shares.min():.1%} to {shares.max():.1%} of the rows.")
+    if n_noted := (datasets["notes"] != "").sum():
+        lines.append(f"There are notes on {n_noted:,} of the sets; the report lists them.")
+    return "\n  ".join(lines)

@@ -1,0 +1,168 @@
+"""The unit of work: one model on one fold of one data set."""
+
+import contextlib
+import time
+import warnings
+from collections.abc import Generator
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, clone
+from sklearn.utils.validation import has_fit_parameter
+from threadpoolctl import threadpool_limits
+
+from ensembles.eval.metrics.scoring import score_fold
+from ensembles.eval.peers import Encoded
+from ensembles.eval.run.folds import Fold
+from trees.data.training import take_rows
+from trees.logic import Examples
+
+_warmed_up: set[tuple[str, type]] = set()
+
+
+class FoldedData(NamedTuple):
+    """A data set and its folds: what travels to a worker, once. ``notes`` are on the folds."""
+
+    name: str
+    key: str
+    X: pd.DataFrame | Examples
+    classes: np.ndarray
+    codes: np.ndarray
+    positive: int | None
+    groups: np.ndarray | None
+    weights: np.ndarray | None
+    folds: list[Fold]
+    notes: list[str]
+
+
+class PlannedModel(NamedTuple):
+    """An unfitted estimator. ``origin`` is "ours", "peer" or "user"."""
+
+    name: str
+    key: str
+    estimator: BaseEstimator
+    origin: str
+
+
+class Outcome(NamedTuple):
+    """A fold's figures and curves, or why there are none."""
+
+    values: dict[str, float]
+    curves: bytes
+    error: str | None = None
+
+
+class Task(NamedTuple):
+    """One model on the ``split``-th fold of a data set."""
+
+    data: FoldedData
+    model: PlannedModel
+    split: int
+
+    @property
+    def key(self) -> str:
+        """What the outcome is stored under."""
+        return f"{self.data.key} {self.model.key} {self.split}"
+
+    def run(self) -> Outcome:
+        """Fit and score. A failure is an outcome too, so that the run goes on."""
+        warm_up(self.model, self.data)
+        try:
+            return _evaluate(self.model.estimator, self.data, self.data.folds[self.split])
+        except (Exception, SystemExit) as error:
+            return failure(f"{type(error).__name__}: {error}")
+
+
+Outcomes: TypeAlias = Generator[tuple[Task, Outcome], None, None]
+
+
+def warm_up(model: PlannedModel, data: FoldedData) -> None:
+    """Do once in each process what no fold's timing should include."""
+    kind = (model.key, type(data.X))
+    if kind not in _warmed_up:
+        if model.origin != "user":
+            _fit_on_few_rows(model.estimator, data)
+        threadpool_limits(1)  # only now has the model loaded its libraries
+        _warmed_up.add(kind)
+
+
+def failure(reason: str) -> Outcome:
+    """Return the outcome of a fold that has no score."""
+    return Outcome({}, b"", " ".join(reason.split())[:500])
+
+
+def _evaluate(estimator: BaseEstimator, data: FoldedData, fold: Fold) -> Outcome:
+    train, test = fold.train(), fold.test()
+    X_train, X_test = take_rows(data.X, train), take_rows(data.X, test)
+    y_train = data.classes[data.codes[train]]
+    model = clone(estimator)
+    if data.positive is not None and model.get_params(deep=False).get("pos_label", 0) is None:
+        model.set_params(pos_label=data.classes[data.positive])
+    extra = {}
+    if data.groups is not None and has_fit_parameter(model, "groups"):
+        extra["groups"] = data.groups[train]
+    weights = np.ones(len(test))
+    if data.weights is not None:
+        extra["sample_weight"], weights = data.weights[train], data.weights[test]
+    is_risk = hasattr(model, "predict_proba")
+
+    cpu_start, start = time.process_time(), time.perf_counter()
+    model.fit(X_train, y_train, **extra)
+    fitted, fit_encoding = time.perf_counter(), getattr(model, "encode_seconds_", 0.0)
+    output = model.predict_proba(X_test) if is_risk else model.decision_function(X_test)
+    end, cpu_end = time.perf_counter(), time.process_time()
+    encoding = getattr(model, "encode_seconds_", 0.0)
+
+    scores = _by_class(output, _codes(model.classes_, data), len(data.classes), is_risk)
+    # Other models may decide by a threshold of their own.
+    plain = isinstance(model, Encoded)
+    decided = scores.argmax(axis=1) if plain else _codes(model.predict(X_test), data)
+    values, curves = score_fold(data.codes[test], weights, decided, scores, data.positive, is_risk)
+    values |= {
+        "fit_seconds": fitted - start - fit_encoding,
+        "predict_seconds": end - fitted - (encoding - fit_encoding),
+        "encode_seconds": encoding,
+        "cpu_seconds": max(cpu_end - cpu_start - encoding, 0.0),
+    }
+    if hasattr(model, "used_attributes_"):
+        values["attributes_used"] = len(model.used_attributes_)
+    return Outcome(values, curves.tobytes())
+
+
+def _codes(labels: ArrayLike, data: FoldedData) -> np.ndarray:
+    code_of = {label: code for code, label in enumerate(data.classes.tolist())}
+    try:
+        return np.array([code_of[label] for label in np.ravel(labels).tolist()])
+    except KeyError as error:
+        raise ValueError(f"the model gave {error}, which is not one of the classes") from None
+
+
+def _by_class(output: ArrayLike, known: np.ndarray, n_classes: int, is_risk: bool) -> np.ndarray:
+    """Return a column for every class: one that the training rows lacked ranks last."""
+    output = np.asarray(output, dtype=float)
+    if not np.isfinite(output).all():
+        raise ValueError("the model's scores hold NaN or infinity")
+    if output.ndim == 1:
+        output = np.column_stack([1 - output if is_risk else -output, output])
+    scores = np.full((len(output), n_classes), 0.0 if is_risk else output.min())
+    scores[:, known] = output
+    return scores
+
+
+def _fit_on_few_rows(estimator: BaseEstimator, data: FoldedData) -> None:
+    """Have the model import its libraries, and compile or load its kernels."""
+    if isinstance(data.X, pd.DataFrame):
+        numbers = pd.DataFrame(np.random.default_rng(0).normal(size=(60, 2)), columns=["a", "b"])
+        y = (numbers["a"] > 0.4).to_numpy()
+        samples = [numbers, numbers.assign(c=pd.Categorical(["u", "v", None] * 20))]
+    else:
+        rows = np.concatenate([np.flatnonzero(data.codes == code)[:10] for code in (0, 1)])
+        samples, y = [data.X[rows]], data.codes[rows]
+    # Whatever is wrong with the model will show, and be reported, on its real folds.
+    with contextlib.suppress(Exception), warnings.catch_warnings(action="ignore"):
+        for X in samples:
+            model = clone(estimator).fit(X, y)
+            model.predict_proba(X)
+            model.predict(X)
