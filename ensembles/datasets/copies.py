@@ -1,6 +1,6 @@
 """Telling copied rows from rows that coincide by nature.
 
-A copy on the other side of a split is an answer sheet. But where few combinations of values are
+A copy on the other side of a split gives the label away. But where few combinations of values are
 possible, new rows will equal old ones too, and separating them would understate a model.
 """
 

@@ -9,6 +9,7 @@ from ensembles.datasets.copies import copy_groups, first_rows, row_numbers
 from ensembles.datasets.dataset import Dataset, listing, refuse_gaps
 from ensembles.datasets.labels import choose_positive, clean_labels, spelling_key
 from ensembles.datasets.leaks import leak_notes
+from ensembles.datasets.read.columns import parse_dates
 from ensembles.datasets.roles import Column, Roles, split_roles
 from ensembles.datasets.suites import is_bundled
 from trees.data.identifiers import is_identifier, is_subject
@@ -98,14 +99,14 @@ def _moments(column: pd.Series) -> np.ndarray:
     refuse_gaps(column.isna().to_numpy(), column.name, "time")
     if pd.api.types.is_numeric_dtype(column):
         return column.to_numpy(dtype=np.int64 if column.dtype.kind == "i" else np.float64)
-    moments = pd.to_datetime(column, errors="coerce", utc=True, format="ISO8601")
+    moments = parse_dates(column, "ISO8601")
     if moments.isna().any():
         row = int(moments.isna().argmax())
         raise ValueError(
             f"column {column.name!r} must hold numbers or dates such as 2024-01-31, "
             f"but data row {row + 1} holds {column.iloc[row]!r}."
         )
-    return moments.dt.tz_localize(None).to_numpy("datetime64[us]")
+    return moments.to_numpy("datetime64[us]")
 
 
 def _without_identifiers(

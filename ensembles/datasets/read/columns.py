@@ -1,8 +1,10 @@
 """A column of typed-in text as numbers, dates, flags or text."""
 
+import contextlib
 import re
 import warnings
 from collections.abc import Callable
+from datetime import datetime
 
 import numpy as np
 import pandas as pd
@@ -32,6 +34,7 @@ _UNIT = re.compile(r"(?<=\d)(\s*[%$€£]|\s+[^\d\s]+|[^\d\s.,)-]{2,})$")
 _DATE = re.compile(
     r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}\b|\d\d?[- ][A-Za-z]{3,9}[- ]\d|[A-Za-z]{3,9} \d\d?, "
 )
+_FAR_YEAR = r"\b(?!1[7-9]|2[01])\d{4}\b"
 _SAMPLE = 200
 
 
@@ -68,6 +71,19 @@ def convert(
     if kind == "date":
         raise _bad_cell_error(known, pc.is_valid(known), "a date")
     return _numbers(known, sample, decimal, required=kind is not None) or (_text(cells), None)
+
+
+def parse_dates(cells: pd.Series, form: str) -> pd.Series:
+    """Return the cells as times in UTC, with NaT where one does not have the format ``form``."""
+    dates = pd.to_datetime(cells, format=form, errors="coerce", utc=True).dt.tz_localize(None)
+    # pandas 2 parses to nanoseconds, which cannot hold a date such as 9999-12-31.
+    is_iso = form == "ISO8601"
+    unread = cells[dates.isna()].astype(str)
+    for cell in unread[unread.str.contains(_FAR_YEAR, na=False)].unique():
+        with contextlib.suppress(ValueError):
+            day = datetime.fromisoformat(cell) if is_iso else datetime.strptime(cell, form)
+            dates = dates.dt.as_unit("us").mask(cells == cell, pd.Timestamp(day).to_datetime64())
+    return dates
 
 
 def _first_known(known: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -118,10 +134,7 @@ def _dates(known: pa.ChunkedArray, sample: pa.ChunkedArray) -> pd.Series | None:
     if len(examples) < 0.8 * len(sample):
         return None
     text = known.to_pandas()
-    readings = [
-        pd.to_datetime(text, format=form, errors="coerce", utc=True).dt.tz_localize(None)
-        for form in _date_formats(examples)
-    ]
+    readings = [parse_dates(text, form) for form in _date_formats(examples)]
     best = max(readings, key=pd.Series.count, default=None)
     if best is None or best.count() < 0.8 * text.count():
         return None

@@ -219,3 +219,18 @@ def test_written_text_is_never_a_formula(tmp_path):
         first, second = zip(*csv.reader(file), strict=True)
     assert first == ("'=name", "'=1+1", "'@x", "-1", "'-1+A1", "a\r=b", "")
     assert second[1] == "-2.5"
+
+
+@pytest.mark.parametrize("form", ["{y}-{m}-{d}", "{d}.{m}.{y}", "{m}/{d}/{y}"])
+def test_dates_beyond_the_range_of_nanoseconds(form, tmp_path):
+    days = ["2024-01-31", "9999-12-31", "1600-02-03", "2024-03-15"]
+    cells = [form.format(**dict(zip("ymd", day.split("-"), strict=True))) for day in days]
+    (tmp_path / "t.csv").write_text("until,n\n" + "".join(f"{cell},1\n" for cell in [*cells, ""]))
+    read = read_table(tmp_path / "t.csv")["until"].to_numpy("datetime64[D]")
+    assert read.astype(str).tolist() == [*days, "NaT"]
+
+
+def test_writing_leaves_the_frame_as_it_was(tmp_path):
+    frame = pd.DataFrame({"a": ["=1"], "b": ["=2"]})
+    write_csv(frame, tmp_path / "t.csv")
+    assert frame.iloc[0].tolist() == ["=1", "=2"]
