@@ -66,7 +66,7 @@ class DiesWithFirstRow(FailsWithFirstRow):
         os._exit(9)
 
 
-class HoardsMemory(GaussianNB):
+class HoardsMemory(Logged):
     def fit(self, X, y):
         sys.hoard = [*getattr(sys, "hoard", []), b"x" * 120_000_000]
         time.sleep(0.4)  # loky looks at a worker's memory once a second

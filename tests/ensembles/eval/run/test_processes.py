@@ -117,8 +117,9 @@ print(compare(*table(), models=[Mine()], cv=2, n_jobs=2).problems)
     assert start("script", cwd=tmp_path).communicate() == ("[]\n", "")
 
 
-def test_a_worker_whose_memory_grows_keeps_its_data():
-    assert compare(*table(), models=[HoardsMemory()], cv=7, n_jobs=1).problems == []
+def test_a_worker_whose_memory_grows_is_not_replaced(tmp_path):
+    assert compare(*table(), models=[HoardsMemory(str(tmp_path))], cv=6, n_jobs=1).problems == []
+    assert len(set(fits(tmp_path))) == 1
 
 
 def test_help_imports_nothing_heavy():
