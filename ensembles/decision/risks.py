@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import fmin_l_bfgs_b
+from scipy.optimize import minimize
 
 from ensembles.decision.held_out import ScoredRows, extrapolation
 from trees.sizes import MAX_CALIBRATION_ROWS
@@ -35,17 +35,21 @@ def fit_risk_map(rows: ScoredRows, priors: np.ndarray) -> RiskMap:
     start = np.append(np.log(priors / means), 1.0)  # the offsets, then the slope
     penalty = np.append(np.full(n_classes, 0.02), 1.0)
 
-    def loss_and_gradient(point: np.ndarray) -> tuple[float, np.ndarray]:
+    def objective(point: np.ndarray) -> tuple[float, np.ndarray]:
+        """Return the penalised loss, and its gradient."""
         odds = np.exp(point[-1] * features + point[:-1, None])
         totals = odds.sum(axis=0)
         odds *= weights / totals
-        expected = np.append(odds.sum(axis=1), np.vdot(odds, features))
+        expected = np.append(odds.sum(axis=1), (odds * features).sum())
         pull = penalty * (point - start)
         loss = weights @ np.log(totals) - observed @ point + 0.5 * pull @ (point - start)
         return loss, expected - observed + pull
 
     bounds = [(-50, 50)] * n_classes + [(MIN_SLOPE, MAX_SLOPE)]
-    point, *_ = fmin_l_bfgs_b(loss_and_gradient, start, bounds=bounds, pgtol=0.003)
+    units = (np.append(sizes, sizes.sum()) + 1) ** -0.5  # about a standard error of each number
+    # Unlike L-BFGS-B, this solver starts no BLAS threads, which would take longer than the fit.
+    options = {"scale": units, "offset": start, "gtol": 0.001, "maxfun": 1000}
+    point = minimize(objective, start, method="TNC", jac=True, bounds=bounds, options=options).x
     return RiskMap(float(point[-1]), point[:-1] - point[:-1].max())
 
 
