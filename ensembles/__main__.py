@@ -6,6 +6,7 @@ import sys
 from collections.abc import Sequence
 
 from ensembles.eval.models import OUR_MODELS
+from ensembles.eval.options import add_screening_options
 from ensembles.shell.errors import run_command
 
 _DATA = "a CSV, TSV, Excel, Parquet, KEEL or ARFF file, an ACE .kb file, or a database's .toml"
@@ -41,6 +42,7 @@ def _add_fit(parser: argparse.ArgumentParser) -> None:
     add("--time", metavar="COLUMN", help="not a feature, as when the model was evaluated")
     add("--seed", type=_count, default=0, metavar="N", help="default: 0")
     add("--jobs", type=int, default=-1, metavar="N", help="threads (default: one per core)")
+    add_screening_options(parser)
     threshold = parser.add_argument_group("when to alert (default: the class-balanced decision)")
     add = threshold.add_mutually_exclusive_group().add_argument
     add("--false-alarm-rate", type=_share, metavar="P", help="on this share of the negative rows")

@@ -1,7 +1,7 @@
 """What a source becomes once it is read and screened."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -40,6 +40,11 @@ class Options:
     positive: Label | None = None
     group: str | None = None
     time: str | None = None
+    drop: Sequence[str] = ()
+    keep: Sequence[str] = ()
+    categorical: Sequence[str] = ()
+    no_group: bool = False
+    drop_unlabelled: bool = False
 
 
 @dataclass(frozen=True)
@@ -68,6 +73,9 @@ class Dataset:
         The share of rows that repeat an earlier one, whether copied or by nature.
     weights : ndarray of shape (n_rows,), default=None
         Each row's weight in fitting and in the metrics.
+    copies : ndarray of shape (n_rows,), default=None
+        On a benchmark that keeps its plain folds although rows look copied, the groups that would
+        keep the copies together.
 
     Examples
     --------
@@ -89,6 +97,7 @@ class Dataset:
     notes: tuple[str, ...] = ()
     repeated_share: float = 0.0
     weights: np.ndarray | None = None
+    copies: np.ndarray | None = None
 
     def describe(self) -> str:
         """Say what was read, so that a misreading shows before any score does."""

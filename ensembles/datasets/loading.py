@@ -9,7 +9,8 @@ import pandas as pd
 
 import keel
 from ensembles.datasets.dataset import Dataset, Options
-from ensembles.datasets.read.tables import RawTable, open_table, read_table
+from ensembles.datasets.read.raw import RawTable
+from ensembles.datasets.read.tables import open_table, read_table
 from ensembles.datasets.roles import split_roles
 from ensembles.datasets.screening import screen
 from trees.logic import Examples, read_ace, read_database

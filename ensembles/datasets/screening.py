@@ -1,5 +1,7 @@
 """From features and labels to a data set that cannot flatter a model."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 from scipy.sparse import coo_array
@@ -29,6 +31,11 @@ def from_frame(
     positive: Label | None = None,
     groups: Column | None = None,
     time: Column | None = None,
+    drop: Sequence[str] = (),
+    keep: Sequence[str] = (),
+    categorical: Sequence[str] = (),
+    no_group: bool = False,
+    drop_unlabelled: bool = False,
 ) -> Dataset:
     """Screen data held in memory as a file's would be.
 

@@ -6,6 +6,7 @@ import sys
 
 from ensembles.eval.metrics.names import METRICS
 from ensembles.eval.models import DEFAULT_MODELS, OUR_MODELS, PEERS
+from ensembles.eval.options import add_screening_options
 from ensembles.shell.errors import FAILED, run_command
 
 PROGRAM = "python -m ensembles.eval"
@@ -37,6 +38,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--jobs", type=int, default=-1, metavar="N", help="worker processes (default: one a core)")
     add("--scheduler", metavar="ADDRESS", help="run the folds on this Dask cluster")
     add("--out", metavar="DIR", help="the results folder (default: one under results/)")
+    add_screening_options(parser)
     return parser
 
 

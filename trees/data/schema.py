@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -25,6 +25,14 @@ _KIND_OF_CONTENT = {
 }
 
 
+class LeftOut(NamedTuple):
+    """A column that ``fit`` was given but that is no feature, and its role instead."""
+
+    position: int
+    name: str
+    role: str  # "identifier", "group", "time" or "dropped"
+
+
 @dataclass(frozen=True)
 class Schema:
     """The training columns: their names, kinds and, for text, levels.
@@ -37,18 +45,44 @@ class Schema:
     kinds: tuple[str, ...]
     levels: tuple[tuple[str, ...] | None, ...]
     named: bool
+    left_out: tuple[LeftOut, ...] = ()
 
     @classmethod
-    def learn(cls, X: TableLike) -> Schema:
-        """Describe the columns of an array or a DataFrame."""
+    def learn(
+        cls, X: TableLike, left_out: Sequence[LeftOut] = (), categorical: Collection[str] = ()
+    ) -> Schema:
+        """Describe the columns of an array or a DataFrame. ``categorical`` ones are text."""
         X = as_table(X)
-        n_columns = X.shape[1]
-        named = isinstance(X, pd.DataFrame)
-        names = _names(X) if named else tuple(f"x{j}" for j in range(n_columns))
-        if _is_plain(X, "iuf"):
-            return cls(names, ("number",) * n_columns, (None,) * n_columns, named)
-        kinds, levels = zip(*map(_describe, _columns(X)), strict=True)
-        return cls(names, kinds, levels, named)
+        named, names = isinstance(X, pd.DataFrame), column_names(X)
+        if left_out:
+            used = np.delete(np.arange(len(names)), [each.position for each in left_out])
+            X, names = _take_columns(X, used), tuple(names[j] for j in used)
+        if _is_plain(X, "iuf") and not categorical:
+            return cls(
+                names, ("number",) * len(names), (None,) * len(names), named, tuple(left_out)
+            )
+        described = map(_describe, _columns(X), (name in categorical for name in names))
+        kinds, levels = zip(*described, strict=True)
+        return cls(names, kinds, levels, named, tuple(left_out))
+
+    @cached_property
+    def positions(self) -> np.ndarray:
+        """Where each of ``names`` stood among the columns that ``fit`` was given."""
+        everything = np.arange(len(self.names) + len(self.left_out))
+        return np.delete(everything, [each.position for each in self.left_out])
+
+    @cached_property
+    def given_names(self) -> tuple[str, ...]:
+        """The columns that ``fit`` was given, those that were left out included."""
+        names = dict(zip(self.positions.tolist(), self.names, strict=True))
+        names |= {each.position: each.name for each in self.left_out}
+        return tuple(names[j] for j in range(len(names)))
+
+    def spread(self, figures: np.ndarray) -> np.ndarray:
+        """Return a figure for each of ``given_names``, from one for each of ``names``."""
+        result = np.zeros(len(self.given_names))
+        result[self.positions] = figures
+        return result
 
     @cached_property
     def n_levels(self) -> np.ndarray:
@@ -109,6 +143,7 @@ class Schema:
             "kinds": list(self.kinds),
             "levels": [None if levels is None else list(levels) for levels in self.levels],
             "named": self.named,
+            "left_out": [list(each) for each in self.left_out],
         }
 
     @classmethod
@@ -121,7 +156,8 @@ class Schema:
             for kind, each in zip(kinds, levels, strict=True)
         ):
             raise ValueError("its columns are described inconsistently")
-        return cls(names, kinds, levels, bool(state["named"]))
+        left_out = tuple(LeftOut(int(j), str(n), str(r)) for j, n, r in state.get("left_out", ()))
+        return cls(names, kinds, levels, bool(state["named"]), left_out)
 
     @cached_property
     def _all_numeric(self) -> bool:
@@ -142,9 +178,11 @@ class Schema:
             if absent := [name for name in self.names if name not in position]:
                 raise ValueError(f"Columns that the model was fitted on are missing: {absent[:10]}")
             return X.iloc[:, [position[name] for name in self.names]]
-        if X.shape[1] != len(self.names):
+        if self.left_out and X.shape[1] == len(self.given_names):
+            return _take_columns(X, self.positions)
+        if X.shape[1] != len(self.given_names):
             raise ValueError(
-                f"X has {X.shape[1]} features, but predict is expecting {len(self.names)} "
+                f"X has {X.shape[1]} features, but predict is expecting {len(self.given_names)} "
                 "features as input."
             )
         return X
@@ -194,6 +232,15 @@ def as_table(X: TableLike) -> CheckedTable:
     return check_array(X, dtype=None, ensure_all_finite=False)
 
 
+def column_names(X: CheckedTable) -> tuple[str, ...]:
+    """Return a DataFrame's column names as text, or x0, x1 and so on for an array."""
+    return _names(X) if isinstance(X, pd.DataFrame) else tuple(f"x{j}" for j in range(X.shape[1]))
+
+
+def _take_columns(X: CheckedTable, positions: np.ndarray) -> CheckedTable:
+    return X.iloc[:, positions] if isinstance(X, pd.DataFrame) else X[:, positions]
+
+
 def _names(frame: pd.DataFrame) -> tuple[str, ...]:
     names = tuple(map(str, frame.columns.tolist()))
     if len(set(names)) < len(names):
@@ -212,11 +259,11 @@ def _columns(X: CheckedTable) -> Iterator[pd.Series]:
     return (column for _, column in frame.items())
 
 
-def _describe(column: pd.Series) -> tuple[str, tuple[str, ...] | None]:
+def _describe(column: pd.Series, categorical: bool) -> tuple[str, tuple[str, ...] | None]:
     content = types.infer_dtype(column, skipna=True)
     if content == "complex":
         raise ValueError(f"Complex data not supported: column {column.name!r}.")
-    if content in _KIND_OF_CONTENT:
+    if content in _KIND_OF_CONTENT and not categorical:
         return _KIND_OF_CONTENT[content], None
     return "text", tuple(dict.fromkeys(_factorize(column)[1]))
 

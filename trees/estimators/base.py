@@ -46,9 +46,9 @@ class Classifier(ClassifierMixin, BaseEstimator):
         for name in ("n_features_in_", "feature_names_in_"):
             self.__dict__.pop(name, None)
         if schema is not None:
-            self.n_features_in_ = len(schema.names)
+            self.n_features_in_ = len(schema.given_names)
             if schema.named:
-                self.feature_names_in_ = np.array(schema.names, dtype=object)
+                self.feature_names_in_ = np.array(schema.given_names, dtype=object)
 
     def _class_index(self, label: Label = None) -> int:
         """Return the place in ``classes_`` of a label, by default of ``pos_label_``."""
