@@ -75,7 +75,7 @@ class EATClassifier(AlphaForest, AveragingClassifier):
     classes_ : ndarray of shape (n_classes,)
         The labels, sorted.
     pos_label_ : class label
-        The rarest class, which ``explain`` and the shell report on.
+        The class that ``explain`` and the shell report on: 1, true or yes, or else the rarest.
     feature_importances_ : ndarray of shape (n_columns,)
         Each column's share of the fall in Gini impurity on the training rows.
 

@@ -55,7 +55,7 @@ class LEATClassifier(AlphaForest):
     classes_ : ndarray of shape (n_classes,)
         The labels, sorted.
     pos_label_ : class label
-        The rarest class, which ``plot_lift`` and the shell report on.
+        The class that the shell reports on: 1, true or yes, or else the rarest.
     feature_importances_ : ndarray of shape (n_columns,)
         Each column's share of the fall in Gini impurity on the training rows.
 
@@ -132,10 +132,13 @@ class LEATClassifier(AlphaForest):
         """Draw lift against coverage as rules are added, strongest first. Pass held-out rows."""
         from matplotlib.figure import Figure
 
-        shares = self.predict_proba(X)[:, self._class_index()]
-        positive = pd.Series(np.asarray(y) == self.pos_label_)
+        c, priors = self._class_index(), self.forest_.values[0]
+        if self._targets(priors)[c] == np.inf:  # the commonest class has no rules
+            c = int(np.argmin(self._targets(priors)))
+        shares, label = self.predict_proba(X)[:, c], self.classes_[c]
+        positive = pd.Series(np.asarray(y) == label)
         if not positive.any():
-            raise ValueError(f"y has no row of the class {self.pos_label_!r}.")
+            raise ValueError(f"y has no row of the class {label!r}.")
         hits, covered = (
             positive.groupby(-shares.round(12)).agg(["sum", "size"]).cumsum().to_numpy().T
         )
@@ -146,6 +149,6 @@ class LEATClassifier(AlphaForest):
         )
         axes.axhline(self.lift, color="0.4", ls="--", lw=1, label="target")
         axes.set(xlabel="coverage: share of all rows", xlim=(0, 1.02), ylim=(0, None))
-        axes.set_ylabel(f"lift of {self.pos_label_}", parse_math=False)
+        axes.set_ylabel(f"lift of {label}", parse_math=False)
         axes.legend(frameon=False)
         return figure

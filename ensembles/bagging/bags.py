@@ -59,9 +59,29 @@ class Bags(NamedTuple):
     design: BagDesign
     sampler: BaseEstimator | None
 
-    def draw(self, alphas: Sequence[float], seed: int, rows: np.ndarray) -> Iterator[Bag]:
-        """Yield a bag for each α from ``rows``, which are ``order`` or a part of it."""
-        training, design = self.training, self.design
+    @classmethod
+    def of(
+        cls,
+        training: Training,
+        design: BagDesign,
+        sampler: BaseEstimator | None,
+        rng: np.random.Generator,
+    ) -> "Bags":
+        """Return bags from all the training rows."""
+        return cls(
+            training,
+            training.in_class_order(rng.permutation(len(training.labels))),
+            design,
+            sampler,
+        )
+
+    def within(self, allowed: np.ndarray) -> "Bags":
+        """Return bags from the rows that a mask allows."""
+        return self._replace(order=self.order[allowed[self.order]])
+
+    def draw(self, alphas: Sequence[float], seed: int) -> Iterator[Bag]:
+        """Yield a bag for each α."""
+        training, rows, design = self.training, self.order, self.design
         starts = np.searchsorted(training.labels[rows], np.arange(len(training.classes) + 1))
         n_draws = design.draws(np.diff(starts))
         n_spare = np.ceil(design.spare_ratio * n_draws).astype(np.int64)
@@ -79,11 +99,7 @@ class Bags(NamedTuple):
             return bag
         from ensembles.bagging.resampling import resample  # imbalanced-learn is slow to import
 
-        new = resample(bag, self.sampler, seed)
-        if new is bag or not self.design.balanced:
-            return new
-        sizes = np.bincount(new.training.labels[new.rows], new.draws, len(bag.masses))
-        return new._replace(masses=self.design.masses(self.training, sizes))
+        return resample(bag, self.sampler, seed)
 
 
 def drawn_rows(bag: Bag) -> tuple[np.ndarray, np.ndarray]:

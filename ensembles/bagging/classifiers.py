@@ -13,7 +13,7 @@ from ensembles.bagging.bags import Bags
 from ensembles.bagging.members import members_for
 from ensembles.bagging.members.trees import TreeMembers
 from ensembles.decision.classifier import RiskClassifier
-from trees.data.schema import as_table
+from ensembles.decision.training import FitArguments, RoleColumn
 from trees.data.training import Training
 from trees.estimators.parameters import (
     Constraint,
@@ -55,6 +55,12 @@ class _Bagging(RiskClassifier):
     cost_ratio: float | None = None
     pos_label: Label = None
     class_weight: ClassWeight = None
+    screen: bool = True
+    drop: Sequence[str] = ()
+    keep: Sequence[str] = ()
+    categorical: Sequence[str] = ()
+    no_group: bool = False
+    drop_unlabelled: bool = False
     n_jobs: int | None = None
     random_state: Seed = None
 
@@ -63,29 +69,32 @@ class _Bagging(RiskClassifier):
         X: TableLike | Examples,
         y: ArrayLike,
         sample_weight: ArrayLike | None = None,
-        groups: ArrayLike | None = None,
+        groups: RoleColumn = None,
+        time: RoleColumn = None,
     ) -> Self:
         """Grow the members, then fit the risks and the threshold on rows that they never saw.
 
         ``groups`` keeps a patient's or an account's rows on one side of every split made here.
+        With ``time``, the held-out rows are later than those that score them. Each is a value for
+        each row, or the name of a column, which then is no feature.
         """
         check_parameters(self, _CONSTRAINTS)
-        X = X if isinstance(X, Examples) else as_table(X)
-        training = Training.of(X, y, sample_weight, self.class_weight, groups)
-        self._check_request(training)
         members, resampled = members_for(self.estimator), self.sampler is not None
+        members.check(self.alphas)
+        # These bags are balanced already, and a second time would alert on every row.
+        twice = self._rebalances and self.class_weight == "balanced"
+        class_weight = None if twice else self.class_weight
+        training = self._begin_fit(FitArguments(X, y, sample_weight, groups, time), class_weight)
         if training.is_table:
             _ = training.values  # a faulty cell is named by its row in X, not in a bag
         elif resampled or not members.takes_examples:
             raise ValueError("Examples need estimator=LogicalTreeClassifier(), and no sampler.")
         rng = np.random.default_rng(draw_seed(self.random_state))
-        order = training.in_class_order(rng.permutation(len(training.labels)))
-        bags = Bags(training, order, members.design(self._balanced, resampled), self.sampler)
+        bags = Bags.of(training, members.design(self._balanced, resampled), self.sampler, rng)
         alphas = np.resize(np.asarray(self.alphas, dtype=float), self.n_estimators)
         held_out = members.fit(bags, alphas, self._needs_half_votes(training), rng, self.n_jobs)
-        self._remember(training, self.pos_label)
         self.members_ = members
-        self._fit_decision(held_out, training, self._decision_weights(bags))
+        self._end_fit(held_out, training)
         return self
 
     def predict_score(self, X: TableLike | Examples) -> np.ndarray:
@@ -109,21 +118,25 @@ class _Bagging(RiskClassifier):
     def feature_importances_(self) -> np.ndarray:
         """Each column's share of the members' fall in impurity."""
         self._check_fitted()
-        return self.members_.importances()
+        return self._by_given_column(self.members_.importances())
 
     @property
     def selection_frequencies_(self) -> np.ndarray:
         """For each column, the share of members whose evolved subset holds it."""
         if not len(self.members_.supports):
             raise AttributeError("These members did not select their columns by a genetic search.")
-        return np.asarray(self.members_.supports.mean(axis=0))
+        return self._by_given_column(self.members_.supports.mean(axis=0))
 
-    def _decision_weights(self, bags: Bags) -> np.ndarray:
-        training, design = bags.training, bags.design
-        if not self.calibrate:  # the members' own weights have made the decision, but for the tilt
-            return np.asarray(design.draws(np.bincount(training.labels)) ** -design.tilt)
-        rebalanced = self._balanced or self.sampler is not None
-        return np.asarray(training.class_factors / (training.priors if rebalanced else 1.0))
+    @property
+    def _rebalances(self) -> bool:
+        return self._balanced or self.sampler is not None
+
+    def _decision_weights(self, training: Training, priors: np.ndarray) -> np.ndarray:
+        if self.calibrate:
+            return np.asarray(training.class_factors / (priors if self._rebalances else 1.0))
+        # The members' own weights have made the decision, but for the tilt.
+        design = self.members_.design(self._balanced, self.sampler is not None)
+        return np.asarray(design.draws(np.bincount(training.labels)) ** -design.tilt)
 
     def _fitted_state(self) -> State:
         return super()._fitted_state() | self.members_.to_state()
@@ -158,9 +171,18 @@ class BEATClassifier(_Bagging):
     cost_ratio : float or None, default=None
         Or set it for a miss that costs this many false alarms.
     pos_label : class label or None, default=None
-        The class to alert on; by default the rarest.
+        The class to alert on; by default 1, true or yes, and otherwise the rarest.
     class_weight : dict, "balanced" or None, default=None
-        A factor on each class, in growth and in ``predict``. Risks stay real.
+        A factor on each class, in growth and in ``predict``. Risks stay real. "balanced" changes
+        nothing where the bags are balanced already.
+    screen : bool, default=True
+        Whether to leave out identifiers, and to keep a subject's rows and copied rows together.
+    drop, keep, categorical : sequence of str, default=()
+        Columns to leave out, to use whatever they look like, and to use as categories.
+    no_group : bool, default=False
+        Whether screening is to leave the rows ungrouped.
+    drop_unlabelled : bool, default=False
+        Whether to leave out rows without a label, which are otherwise an error.
     n_jobs : int or None, default=None
         Threads for fitting and predicting. The result does not depend on it.
     random_state : int, RandomState, Generator or None, default=None
@@ -168,6 +190,8 @@ class BEATClassifier(_Bagging):
 
     Attributes
     ----------
+    notes_ : tuple of str
+        What screening left out, kept together or suspects.
     oob_score_ : float
         The AUROC on rows that neither grew nor chose the members that scored them.
     threshold_ : float or None
@@ -228,9 +252,18 @@ class UBEATClassifier(_Bagging):
     cost_ratio : float or None, default=None
         Or set it for a miss that costs this many false alarms.
     pos_label : class label or None, default=None
-        The class to alert on; by default the rarest.
+        The class to alert on; by default 1, true or yes, and otherwise the rarest.
     class_weight : dict, "balanced" or None, default=None
-        A factor on each class, in growth and in ``predict``. Risks stay real.
+        A factor on each class, in growth and in ``predict``. Risks stay real. "balanced" changes
+        nothing where the bags are balanced already.
+    screen : bool, default=True
+        Whether to leave out identifiers, and to keep a subject's rows and copied rows together.
+    drop, keep, categorical : sequence of str, default=()
+        Columns to leave out, to use whatever they look like, and to use as categories.
+    no_group : bool, default=False
+        Whether screening is to leave the rows ungrouped.
+    drop_unlabelled : bool, default=False
+        Whether to leave out rows without a label, which are otherwise an error.
     n_jobs : int or None, default=None
         Threads for fitting and predicting. The result does not depend on it.
     random_state : int, RandomState, Generator or None, default=None
@@ -238,6 +271,8 @@ class UBEATClassifier(_Bagging):
 
     Attributes
     ----------
+    notes_ : tuple of str
+        What screening left out, kept together or suspects.
     oob_score_ : float
         The AUROC on rows that neither grew nor chose the members that scored them.
     threshold_ : float or None

@@ -5,10 +5,13 @@ from numbers import Integral
 
 import numpy as np
 import pandas as pd
-from imblearn.over_sampling import SMOTEN, SMOTENC, RandomOverSampler
+from imblearn.combine import SMOTEENN, SMOTETomek
+from imblearn.over_sampling import SMOTE, SMOTEN, SMOTENC, RandomOverSampler
+from imblearn.under_sampling.base import BaseUnderSampler
 from sklearn.base import BaseEstimator, clone
 
 from trees.data.training import Bag, Training
+from trees.typing import Label
 
 
 def resample(bag: Bag, sampler: BaseEstimator, seed: int) -> Bag:
@@ -18,10 +21,14 @@ def resample(bag: Bag, sampler: BaseEstimator, seed: int) -> Bag:
     sizes = np.bincount(source.labels[rows], minlength=len(source.classes))
     if np.count_nonzero(sizes) < 2:
         return bag
-    sampler = _adapted(sampler, int(sizes[sizes > 0].min()), seed)
+    sampler = _adapted(
+        sampler, dict(zip(source.classes.tolist(), sizes.tolist(), strict=True)), seed
+    )
     by_level = isinstance(sampler, SMOTEN | SMOTENC)  # these two want to see the levels
     given = _with_levels(source, rows) if by_level else encoder.expand(source.values[rows])
     made, made_labels = sampler.fit_resample(given, source.classes[source.labels[rows]])
+    if len(np.unique(made_labels)) < np.count_nonzero(sizes):  # a cleaning step took a whole class
+        return bag
     if hasattr(sampler, "sample_indices_") and getattr(sampler, "shrinkage", None) is None:
         rows, draws = np.unique(rows[sampler.sample_indices_], return_counts=True)
         training, rows = source, np.append(rows, spare)
@@ -42,8 +49,14 @@ def resample(bag: Bag, sampler: BaseEstimator, seed: int) -> Bag:
     return Bag(training, rows[order], draws[order], sizes * source.class_factors, bag.alpha)
 
 
-def _adapted(sampler: BaseEstimator, n_rarest: int, seed: int) -> BaseEstimator:
-    """Return a seeded copy that asks for no more neighbours than the rarest class has."""
+def _adapted(sampler: BaseEstimator, sizes: dict[Label, int], seed: int) -> BaseEstimator:
+    """Return a seeded copy that asks for no more rows or neighbours than a bag has."""
+    sampler, n_rarest = clone(sampler), min(filter(None, sizes.values()))
+    strategy = getattr(sampler, "sampling_strategy", None)
+    if isinstance(strategy, dict):
+        sampler.set_params(sampling_strategy=_feasible(strategy, sizes, sampler))
+    if isinstance(sampler, SMOTEENN | SMOTETomek) and sampler.smote is None:
+        sampler.set_params(smote=SMOTE(sampling_strategy=sampler.sampling_strategy))
     parameters = sampler.get_params()
     changes = {name: seed % 2**32 for name in parameters if name.endswith("random_state")}
     for name, value in parameters.items():
@@ -51,7 +64,23 @@ def _adapted(sampler: BaseEstimator, n_rarest: int, seed: int) -> BaseEstimator:
             if n_rarest < 2:  # nothing to interpolate with
                 return RandomOverSampler(random_state=seed % 2**32)
             changes[name] = min(int(value), n_rarest - 1)
-    return clone(sampler).set_params(**changes)
+    return sampler.set_params(**changes)
+
+
+def _feasible(
+    asked: dict[Label, int], sizes: dict[Label, int], sampler: BaseEstimator
+) -> dict[Label, int]:
+    """Scale the counts that were asked of the whole table to a bag, keeping their proportions."""
+    shares = [sizes[label] / count for label, count in asked.items() if sizes.get(label) and count]
+    if isinstance(sampler, BaseUnderSampler):
+        factor = min([1.0, *shares])
+    else:
+        factor = max([1.0, *shares])
+    return {
+        label: max(round(count * factor), 1)
+        for label, count in asked.items()
+        if sizes.get(label, 1)
+    }
 
 
 def _with_levels(source: Training, rows: np.ndarray) -> pd.DataFrame:

@@ -1,20 +1,23 @@
 """The base of every ensemble that gives risks and alerts above a threshold."""
 
 from abc import ABCMeta, abstractmethod
+from collections.abc import Sequence
 
 import numpy as np
 
 from ensembles.decision.held_out import HeldOut, ScoredRows
 from ensembles.decision.risks import RiskMap, extrapolated_risk_map, fit_risk_map
 from ensembles.decision.thresholds import vote_cut
+from ensembles.decision.training import FitArguments, screened_training
 from trees.data.ranking import mean_auroc
+from trees.data.screening import Overrules
 from trees.data.training import Training
 from trees.estimators.base import Classifier
 from trees.estimators.parameters import FLAG, between, check_parameters
 from trees.logic import Examples
 from trees.model.storage import checked_array, require
 from trees.sizes import EXTRAPOLATE_RISKS_FROM
-from trees.typing import State, TableLike
+from trees.typing import ClassWeight, Label, State, TableLike
 
 _SHARE = between(0, 1, closed=False).or_none()
 _THRESHOLDS = {
@@ -25,13 +28,21 @@ _THRESHOLDS = {
 
 
 class RiskClassifier(Classifier, metaclass=ABCMeta):
-    """A subclass gives scores, and its ``fit`` hands their held-out values to ``_fit_decision``."""
+    """A subclass gives scores, and its ``fit`` runs from ``_begin_fit`` to ``_end_fit``."""
 
     calibrate: bool
     false_alarm_rate: float | None
     recall: float | None
     cost_ratio: float | None
+    pos_label: Label
+    screen: bool
+    drop: Sequence[str]
+    keep: Sequence[str]
+    categorical: Sequence[str]
+    no_group: bool
+    drop_unlabelled: bool
 
+    notes_: tuple[str, ...]
     oob_score_: float
     risk_map_: RiskMap | None
     decision_weights_: np.ndarray
@@ -58,8 +69,22 @@ class RiskClassifier(Classifier, metaclass=ABCMeta):
     def _risks(self, scores: np.ndarray) -> np.ndarray:
         return scores if self.risk_map_ is None else self.risk_map_(scores)
 
+    def _begin_fit(self, given: FitArguments, class_weight: ClassWeight) -> Training:
+        """Forget any earlier fit, and return the screened rows once all that is asked can be done."""
+        for name in [name for name in vars(self) if name.endswith("_")]:
+            delattr(self, name)
+        flags = dict.fromkeys(["calibrate", "screen", "no_group", "drop_unlabelled"], FLAG)
+        check_parameters(self, flags | _THRESHOLDS)
+        names = (_names(each) for each in (self.drop, self.keep, self.categorical))
+        overrules = Overrules(*names)._replace(no_group=self.no_group)
+        training = screened_training(
+            given, class_weight, overrules, screen=self.screen, drop_unlabelled=self.drop_unlabelled
+        )
+        training.positive(self.pos_label)
+        self._check_request(training)
+        return training
+
     def _check_request(self, training: Training) -> None:
-        check_parameters(self, {"calibrate": FLAG, **_THRESHOLDS})
         asked = [name for name in _THRESHOLDS if getattr(self, name) is not None]
         if len(asked) > 1:
             raise ValueError(f"Each of {asked} would set the threshold; give only one.")
@@ -69,28 +94,40 @@ class RiskClassifier(Classifier, metaclass=ABCMeta):
             raise ValueError("cost_ratio needs real risks, so calibrate must be True.")
 
     def _needs_half_votes(self, training: Training) -> bool:
-        """Tell whether ``_fit_decision`` will extrapolate, and so needs ``HeldOut.half``."""
+        """Tell whether ``_end_fit`` will extrapolate, and so needs ``HeldOut.half``."""
         is_large = len(training.labels) > EXTRAPOLATE_RISKS_FROM
         return bool(self.false_alarm_rate or self.recall or is_large)
 
-    def _fit_decision(self, held_out: HeldOut, training: Training, weights: np.ndarray) -> None:
-        """Set the risks and the threshold. ``weights`` tell how much each class's risk counts."""
+    @abstractmethod
+    def _decision_weights(self, training: Training, priors: np.ndarray) -> np.ndarray:
+        """Return how much each class's risk counts in ``predict``."""
+
+    def _end_fit(self, held_out: HeldOut, training: Training) -> None:
+        """Set the risks and the threshold, and last what makes the model count as fitted."""
         full = held_out.full.scored_rows(training)
         half = full if held_out.half is None else held_out.half.scored_rows(training)
-        self.oob_score_ = mean_auroc(full.votes, full.labels, full.weights)
-        if not self.calibrate:
-            self.risk_map_ = None
-        elif len(training.labels) > EXTRAPOLATE_RISKS_FROM:
-            self.risk_map_ = extrapolated_risk_map(full, half, training.priors, held_out.n_members)
-        else:
-            self.risk_map_ = fit_risk_map(full, training.priors)
+        priors = training.priors
+        if training.time is not None:  # a class that the later rows lack counts as one row
+            sizes = np.bincount(full.labels, full.weights, len(priors))
+            priors = np.where(sizes > 0, sizes, 1.0) / np.where(sizes > 0, sizes, 1.0).sum()
+        self.risk_map_ = None
+        if self.calibrate and len(training.labels) > EXTRAPOLATE_RISKS_FROM:
+            self.risk_map_ = extrapolated_risk_map(full, half, priors, held_out.n_members)
+        elif self.calibrate:
+            self.risk_map_ = fit_risk_map(full, priors)
+        weights = self._decision_weights(training, priors)
         self.decision_weights_ = weights / weights.sum()
         self.threshold_ = None
-        if len(self.classes_) == 2:
-            self.threshold_ = self._threshold(full, half, held_out.n_members)
+        if len(priors) == 2:
+            positive = training.positive(self.pos_label)
+            self.threshold_ = self._threshold(full, half, positive, held_out.n_members)
+        self.oob_score_ = mean_auroc(full.votes, full.labels, full.weights)
+        self.notes_ = training.screening.notes
+        self._remember(training, self.pos_label)
 
-    def _threshold(self, full: ScoredRows, half: ScoredRows, n_members: int) -> float:
-        positive = self._class_index()
+    def _threshold(
+        self, full: ScoredRows, half: ScoredRows, positive: int, n_members: int
+    ) -> float:
         if self.cost_ratio is not None:
             return 1 / (1 + self.cost_ratio)
         share = self.false_alarm_rate if self.recall is None else 1 - self.recall
@@ -106,6 +143,7 @@ class RiskClassifier(Classifier, metaclass=ABCMeta):
             "risk_map": self.risk_map_ and self.risk_map_._asdict(),
             "decision_weights": self.decision_weights_,
             "threshold": self.threshold_,
+            "notes": list(self.notes_),
         }
 
     def _restore(self, stored: State) -> None:
@@ -114,8 +152,20 @@ class RiskClassifier(Classifier, metaclass=ABCMeta):
         self.oob_score_ = float(stored["oob_score"])
         self.decision_weights_ = checked_array(stored["decision_weights"], np.float64, n_classes)
         self.threshold_ = float(stored["threshold"]) if n_classes == 2 else None
+        # A cut lies a hair beyond the votes that it must not count.
+        require(abs((self.threshold_ or 0) - 0.5) < 0.501, "its threshold is not a risk")
+        require((self.decision_weights_ >= 0) & (self.decision_weights_ <= 1), "bad class weights")
+        self.notes_ = tuple(map(str, stored.get("notes", ())))
         self.risk_map_ = None
         if risk_map is not None:
             offsets = checked_array(risk_map["offsets"], np.float64, n_classes)
             self.risk_map_ = RiskMap(float(risk_map["slope"]), offsets)
             require(np.isfinite(offsets).all() and 0 < self.risk_map_.slope < 99, "bad risks")
+
+
+def _names(columns: str | Sequence[str] | None) -> tuple[str, ...]:
+    return (
+        (columns,)
+        if isinstance(columns, str)
+        else tuple(map(str, () if columns is None else columns))
+    )

@@ -34,10 +34,14 @@ class VoteTally(NamedTuple):
         self.n_voters[rows] += n_voters
 
     def scored_rows(self, training: Training) -> ScoredRows:
-        """Return the mean votes on the rows that have any."""
+        """Return the mean votes on the rows that have any.
+
+        Rare rows are in more bags, so fewer are held out, and the weights make up for that. Rows
+        that were held out for being later keep their own prevalence.
+        """
         rows = slice(None) if self.n_voters.all() else np.flatnonzero(self.n_voters)
         labels, weights = training.labels[rows], training.weights[rows]
-        if len(labels) < len(self.n_voters):  # rare rows are in more bags, so fewer are held out
+        if len(labels) < len(self.n_voters) and training.time is None:
             scale = training.class_weights[labels] / np.bincount(labels, weights)[labels]
             weights = weights * scale
         n_voters = self.n_voters[rows]

@@ -1,9 +1,64 @@
-"""Dealing rows to folds, for the splits inside a fit and for an evaluation's."""
+"""Splitting rows by class, group and time, for the splits inside a fit and for an evaluation's."""
+
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from trees.engine.sampling import deal_to_lightest
+
+
+class Split(NamedTuple):
+    """Masks of the rows to train on and of those to test. A row may be in neither."""
+
+    train: np.ndarray
+    test: np.ndarray
+
+
+def forward_splits(
+    time: np.ndarray,
+    labels: np.ndarray,
+    groups: np.ndarray | None,
+    n_wanted: int,
+    test_mixed: bool = True,
+) -> list[Split]:
+    """Cut the later half of the rows into windows, each tested after training on all before it.
+
+    There are fewer windows than wanted if one would lack a second class to train on or, with
+    ``test_mixed``, to test. Earlier rows of a tested group are not trained on.
+    """
+    moments = pd.factorize(time, sort=True)[0]
+    if moments.min() < 0:
+        raise ValueError(f"Row {moments.argmin()}, counting from 0, has no time.")
+    if moments.max() == 0:
+        raise ValueError("All rows have the same time, so none is later than another.")
+    ordered = np.sort(moments)
+    for n_windows in range(n_wanted, 0, -1):
+        places = np.linspace(len(ordered) / 2, len(ordered), n_windows, endpoint=False).astype(int)
+        starts = np.unique(np.maximum(ordered[places], 1))
+        splits = [_window(moments, *span, groups) for span in pairwise([*starts, ordered[-1] + 1])]
+        needed = [rows for split in splits for rows in (split if test_mixed else [split.train])]
+        if all(is_mixed(labels[rows]) for rows in needed):
+            return splits
+    rarest = labels == np.bincount(labels).argmin()
+    early, late = ((rarest & rows).sum() for rows in splits[0])
+    raise ValueError(
+        "Validating on later rows needs two classes both earlier and later, but the rarest "
+        f"has {early} rows to train on and {late} to test on."
+    )
+
+
+def _window(moments: np.ndarray, start: int, stop: int, groups: np.ndarray | None) -> Split:
+    train, test = moments < start, (moments >= start) & (moments < stop)
+    if groups is not None:
+        train &= ~np.isin(groups, groups[test])
+    return Split(train, test)
+
+
+def is_mixed(labels: np.ndarray) -> bool:
+    """Tell whether some class codes hold two classes or more."""
+    return len(labels) > 0 and labels.min() < labels.max()
 
 
 def deal_folds(

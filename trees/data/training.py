@@ -1,5 +1,6 @@
 """What a fit works from: the table, encoded once."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -8,13 +9,17 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from trees.data.folds import deal_folds, stable_order
+from trees.data.folds import Split, deal_folds, forward_splits, stable_order
 from trees.data.numeric import NumericEncoder
-from trees.data.schema import Schema, as_table
+from trees.data.schema import Schema
+from trees.data.screening import Screening
 from trees.data.target import class_index, encode_target
 from trees.engine.inputs import Matrix, TrainingTable
 from trees.engine.workspace import ranked_table
 from trees.typing import CheckedTable, ClassWeight, Label, Rows
+
+N_WINDOWS = 2  # more would each look less far ahead than a model is used, and flatter it
+_OPPOSITES = [("1", "0"), ("1", "-1"), ("true", "false"), ("t", "f"), ("yes", "no"), ("y", "n")]
 
 
 @dataclass
@@ -29,6 +34,8 @@ class Training:
     class_factors: np.ndarray
     groups: np.ndarray | None
     declared_classes: list[Label]  # a categorical y may list more classes, in an order of its own
+    time: np.ndarray | None = None
+    screening: Screening = Screening((), (), None, ())  # noqa: RUF009
 
     @classmethod
     def of(
@@ -38,6 +45,7 @@ class Training:
         sample_weight: ArrayLike | None,
         class_weight: ClassWeight,
         groups: ArrayLike | None = None,
+        time: ArrayLike | None = None,
     ) -> "Training":
         """Check the arguments of ``fit``."""
         target = encode_target(y, len(X), sample_weight, class_weight)
@@ -52,6 +60,7 @@ class Training:
             class_factors=target.class_factors,
             groups=None if groups is None else _encode_groups(groups, kept),
             declared_classes=list(getattr(getattr(y, "dtype", None), "categories", target.classes)),
+            time=None if time is None else _encode_time(time, kept),
         )
 
     @property
@@ -67,7 +76,7 @@ class Training:
     @cached_property
     def schema(self) -> Schema:
         """The columns."""
-        return Schema.learn(as_table(self.given))
+        return Schema.learn(self.given, self.screening.left_out, self.screening.categorical)
 
     @cached_property
     def values(self) -> np.ndarray:
@@ -106,10 +115,19 @@ class Training:
         return np.argsort([place.get(label, 0) for label in self.classes], kind="stable")
 
     def positive(self, pos_label: Label) -> int:
-        """Return the code of the class that the user named, or of the rarest, the last on ties."""
+        """Return the code of the named class, or of 1, true or yes, or else of the rarest."""
         if pos_label is not None:
             return class_index(self.classes, pos_label)
-        return len(self.classes) - 1 - int(np.argmin(self.class_weights[::-1]))
+        usual = conventional_positive(self.classes.tolist())
+        rarest = len(self.classes) - 1 - int(np.argmin(self.class_weights[::-1]))  # last on ties
+        return rarest if usual is None else usual
+
+    @cached_property
+    def forward_splits(self) -> list[Split]:
+        """The windows of later rows that are held out in turn, if the rows have times."""
+        if self.time is None:
+            return []
+        return forward_splits(self.time, self.labels, self.groups, N_WINDOWS)
 
     def in_class_order(self, rows: np.ndarray) -> np.ndarray:
         """Return the rows by class, and otherwise in the order given."""
@@ -135,6 +153,15 @@ class Bag(NamedTuple):
     alpha: float
 
 
+def conventional_positive(labels: Sequence[Label]) -> int | None:
+    """Return the place of 1, true or yes if the labels are that and its opposite."""
+    words = [str(label).strip().casefold().removesuffix(".0") for label in labels]
+    for yes, no in _OPPOSITES:
+        if sorted(words) == sorted([yes, no]):
+            return words.index(yes)
+    return None
+
+
 def _encode_groups(groups: Any, kept: np.ndarray) -> np.ndarray:
     groups = np.asarray(groups, dtype=object if isinstance(groups, list) else None)
     if groups.shape != kept.shape:
@@ -145,6 +172,18 @@ def _encode_groups(groups: Any, kept: np.ndarray) -> np.ndarray:
     if len(names) < 2:
         raise ValueError("All rows are in one group, so none can be held out; two are needed.")
     return codes
+
+
+def _encode_time(time: ArrayLike, kept: np.ndarray) -> np.ndarray:
+    if np.shape(time) != kept.shape:
+        raise ValueError(f"time has the shape {np.shape(time)}, but X has {len(kept)} rows.")
+    column = pd.Series(time).to_frame("time")
+    if len(unknown := np.flatnonzero(column["time"].isna().to_numpy() & kept)):
+        raise ValueError(f"The time is missing in row {unknown[0]}, counting from 0.")
+    schema = Schema.learn(column[kept])
+    if schema.kinds[0] not in ("number", "date"):
+        raise ValueError(f"time must hold numbers or dates, not {column.iloc[0, 0]!r}.")
+    return schema.encode(column[kept])[:, 0]
 
 
 def take_rows(X: CheckedTable | Rows, rows: np.ndarray) -> CheckedTable | Rows:

@@ -31,8 +31,11 @@ class Classifier(ClassifierMixin, BaseEstimator):
         tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
 
+    def __sklearn_is_fitted__(self) -> bool:
+        return "classes_" in vars(self)
+
     def _check_fitted(self) -> None:
-        if "classes_" not in vars(self):
+        if not self.__sklearn_is_fitted__():
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet; call fit first.")
 
     def _remember(self, training: Training, pos_label: Label = None) -> None:
@@ -49,6 +52,10 @@ class Classifier(ClassifierMixin, BaseEstimator):
             self.n_features_in_ = len(schema.given_names)
             if schema.named:
                 self.feature_names_in_ = np.array(schema.given_names, dtype=object)
+
+    def _by_given_column(self, figures: np.ndarray) -> np.ndarray:
+        """Return figures of the features with a 0 for each column that was left out."""
+        return figures if self.schema_ is None else self.schema_.spread(figures)
 
     def _class_index(self, label: Label = None) -> int:
         """Return the place in ``classes_`` of a label, by default of ``pos_label_``."""
@@ -91,10 +98,15 @@ class ForestClassifier(Classifier):
     @property
     def feature_importances_(self) -> np.ndarray:
         """Each column's share of the fall in Gini impurity, on the rows that grew the trees."""
-        return importances(self.forest_, self.n_features_in_)
+        return self._by_given_column(importances(self.forest_, len(self.schema_.names)))
+
+    @property
+    def cuts_at_values(self) -> bool:
+        """Whether each threshold is a training value, rather than a point between two."""
+        return False
 
     def _set_forest(self, forest: Forest) -> None:
-        self._predictor = Predictor(forest, self.schema_)
+        self._predictor = Predictor(forest, self.schema_, self.cuts_at_values)
 
     def _as_member_of(self, ensemble: Classifier, forest: Forest) -> Self:
         """Become a fitted model with these trees, and the ensemble's columns and classes."""

@@ -36,7 +36,7 @@ class C45Classifier(PlainTree):
     classes_ : ndarray of shape (n_classes,)
         The labels, sorted.
     pos_label_ : class label
-        The rarest class, which ``explain`` and the shell report on.
+        The class that ``explain`` and the shell report on: 1, true or yes, or else the rarest.
     n_leaves_ : int
         The number of leaves.
     used_attributes_ : list of str
@@ -79,7 +79,7 @@ class CARTClassifier(PlainTree):
     classes_ : ndarray of shape (n_classes,)
         The labels, sorted.
     pos_label_ : class label
-        The rarest class, which ``explain`` and the shell report on.
+        The class that ``explain`` and the shell report on: 1, true or yes, or else the rarest.
     n_leaves_ : int
         The number of leaves.
     used_attributes_ : list of str
@@ -125,7 +125,7 @@ class BFTClassifier(CARTClassifier):
     classes_ : ndarray of shape (n_classes,)
         The labels, sorted.
     pos_label_ : class label
-        The rarest class, which ``explain`` and the shell report on.
+        The class that ``explain`` and the shell report on: 1, true or yes, or else the rarest.
     n_leaves_ : int
         The number of leaves.
     used_attributes_ : list of str
@@ -195,7 +195,7 @@ class AlphaTreeClassifier(ExhaustiveTree):
     classes_ : ndarray of shape (n_classes,)
         The labels, sorted.
     pos_label_ : class label
-        The rarest class, which ``explain`` and the shell report on.
+        The class that ``explain`` and the shell report on: 1, true or yes, or else the rarest.
     n_leaves_ : int
         The number of leaves.
     used_attributes_ : list of str
@@ -247,7 +247,7 @@ class REPTreeClassifier(ExhaustiveTree):
     classes_ : ndarray of shape (n_classes,)
         The labels, sorted.
     pos_label_ : class label
-        The rarest class, which ``explain`` and the shell report on.
+        The class that ``explain`` and the shell report on: 1, true or yes, or else the rarest.
     n_leaves_ : int
         The number of leaves.
     used_attributes_ : list of str

@@ -116,7 +116,7 @@ class RGDTClassifier(_EveryRootTried, PlainTree):
     classes_ : ndarray of shape (n_classes,)
         The labels, sorted.
     pos_label_ : class label
-        The rarest class, which ``explain`` and the shell report on.
+        The class that ``explain`` and the shell report on: 1, true or yes, or else the rarest.
     n_leaves_ : int
         The number of leaves.
     used_attributes_ : list of str
@@ -197,7 +197,7 @@ class GARGDTClassifier(GeneticTree, _EveryRootTried):
     classes_ : ndarray of shape (n_classes,)
         The labels, sorted.
     pos_label_ : class label
-        The rarest class, which ``explain`` and the shell report on.
+        The class that ``explain`` and the shell report on: 1, true or yes, or else the rarest.
     n_leaves_ : int
         The number of leaves.
     used_attributes_ : list of str

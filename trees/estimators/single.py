@@ -140,6 +140,10 @@ class ExhaustiveTree(TreeClassifier):
         grower = self._grower(training)
         return self._grow(grower, Sample(training.table, rows, weights), grower.all_columns)
 
+    @property
+    def cuts_at_values(self) -> bool:
+        return self._splitting().criterion == GAIN_RATIO
+
     def _splitting(self) -> GrowthSettings:
         """Return the settings that this kind of tree fixes; by default, C4.5's."""
         return GrowthSettings()

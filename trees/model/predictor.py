@@ -20,6 +20,7 @@ from trees.engine.predicting.scoring import Block, score_block
 from trees.engine.predicting.traversal import gather
 from trees.engine.tree import Forest
 from trees.engine.workspace import enlarged, new_row_stack
+from trees.model.rounding import CutValues
 from trees.typing import TableLike
 
 
@@ -40,14 +41,22 @@ _NO_CREDIT = np.empty((0, 0))
 
 
 class Predictor:
-    """A forest and the columns that it reads. Its compact form is made when first needed."""
+    """A forest and the columns that it reads. Its compact form is made when first needed.
 
-    def __init__(self, forest: Forest, schema: Schema) -> None:
+    ``cuts_at_values`` tells that each threshold is a training value, as C4.5's are.
+    """
+
+    def __init__(self, forest: Forest, schema: Schema, cuts_at_values: bool = False) -> None:
         self.forest = forest
         self.schema = schema
+        self.cuts_at_values = cuts_at_values
 
-    def __reduce__(self) -> tuple[type, tuple[Forest, Schema]]:
-        return Predictor, (self.forest, self.schema)  # without the compact form
+    def __reduce__(self) -> tuple[type, tuple[Forest, Schema, bool]]:
+        return Predictor, (
+            self.forest,
+            self.schema,
+            self.cuts_at_values,
+        )  # without the compact form
 
     @cached_property
     def compact(self) -> CompactForest:
@@ -58,7 +67,12 @@ class Predictor:
 
     def encode(self, X: TableLike) -> Matrix:
         """Return a user's rows as the trees read them."""
-        return Matrix.of(self.schema.encode(X, keep_float32=True))
+        values = self.schema.encode(X, keep_float32=True)
+        return Matrix.of(self._cut_values.restore(values) if self.cuts_at_values else values)
+
+    @cached_property
+    def _cut_values(self) -> CutValues:
+        return CutValues(self.forest)
 
     def mean_votes(self, X: Matrix, n_jobs: int | None = 1) -> np.ndarray:
         """Return the trees' mean class shares, with a row for each row of ``X``."""

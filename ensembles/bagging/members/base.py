@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
-from joblib import Parallel, delayed
 from sklearn.base import BaseEstimator, clone
+from sklearn.utils.parallel import Parallel, delayed
 
 from ensembles.bagging.bags import BagDesign, Bags, untouched_rows
 from ensembles.decision.held_out import HeldOut, VoteTally
@@ -41,6 +41,18 @@ class Members(ABC, Generic[Member]):
         """Whether these members can learn from relational examples."""
         return False
 
+    def check(self, alphas: Sequence[float]) -> None:
+        """Refuse a setting of the estimator that an ensemble would not use."""
+        if (
+            takes_alpha(self.estimator)
+            and self.estimator.alpha != 1
+            and {*alphas} != {self.estimator.alpha}
+        ):
+            raise ValueError(
+                "The members take their α from the ensemble, so give it "
+                f"alphas=[{self.estimator.alpha}] in place of the estimator's alpha."
+            )
+
     def design(self, balanced: bool, resampled: bool) -> BagDesign:
         """Return what the bags of these members hold."""
         return BagDesign.classic(balanced, resampled)
@@ -53,12 +65,29 @@ class Members(ABC, Generic[Member]):
         rng: np.random.Generator,
         n_jobs: int | None,
     ) -> HeldOut:
-        """Grow a member for each α. If ``halved``, also count every other member's votes apart."""
+        """Grow a member for each α. If ``halved``, also count every other member's votes apart.
+
+        Where the rows have times, the held-out votes come from further ensembles instead, each grown
+        on the rows before a window and voting on that window.
+        """
         training = bags.training
         self._prepare(training)
-        tasks = list(self._tasks(bags, alphas, 2 if halved else 1, rng))
-        batches: list[Batch[Member]] = Parallel(n_jobs, prefer="threads")(tasks)
-        self._keep([member for batch in batches for member in batch.members], training)
+
+        def grow(bags: Bags) -> list[Batch[Member]]:
+            tasks = list(self._tasks(bags, alphas, 2 if halved else 1, rng))
+            batches: list[Batch[Member]] = Parallel(n_jobs, prefer="threads")(tasks)
+            self._keep([member for batch in batches for member in batch.members], training)
+            return batches
+
+        if training.time is not None:
+            later = VoteTally.empty(len(training.classes), len(training.labels))
+            for train, test in training.forward_splits:
+                grow(bags.within(train))
+                rows = np.flatnonzero(test)
+                later.add(rows, self._summed_votes(training, rows), len(alphas))
+            grow(bags)
+            return HeldOut(later, None, len(alphas))
+        batches = grow(bags)
 
         def tally(parts: slice) -> VoteTally:
             total = VoteTally.empty(len(training.classes), len(training.labels))
@@ -100,6 +129,10 @@ class Members(ABC, Generic[Member]):
         """Return joblib's delayed calls, each of which gives a ``Batch``."""
 
     @abstractmethod
+    def _summed_votes(self, training: Training, rows: np.ndarray) -> np.ndarray:
+        """Return all members' summed votes on some training rows, with a row for each class."""
+
+    @abstractmethod
     def _keep(self, members: list[Member], training: Training) -> None:
         """Take the grown members."""
 
@@ -127,7 +160,7 @@ class IndependentMembers(Members[Member]):
         training, estimator, members = bags.training, clone(self.estimator), []
         shape = len(training.classes), len(training.labels)
         tallies = [VoteTally.empty(*shape) for _ in range(n_parts)]
-        for i, bag in enumerate(bags.draw(alphas, seed, bags.order)):
+        for i, bag in enumerate(bags.draw(alphas, seed)):
             if takes_alpha(estimator):
                 estimator.alpha = bag.alpha
             members.append(self._grow(estimator, bags.resampled(bag, seed + i), seed + i))

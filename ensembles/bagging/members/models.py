@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-from joblib import Parallel, delayed
 from sklearn.base import BaseEstimator, clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
+from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import has_fit_parameter
 
 from ensembles.bagging.bags import drawn_rows
@@ -26,7 +26,7 @@ class IndependentModels(IndependentMembers[BaseEstimator]):
 
     models: list[BaseEstimator]
     schema: Schema | None
-    n_classes: int
+    labels: np.ndarray  # what the members call each class
     encoder: NumericEncoder | None = None
 
     @property
@@ -42,7 +42,7 @@ class IndependentModels(IndependentMembers[BaseEstimator]):
         if self.schema is not None:
             X = self.schema.align(X)
             X = X if self.encoder is None else self.encoder.expand(self.schema.encode(X))
-        votes = Parallel(n_jobs, prefer="threads", return_as="generator")(
+        votes = Parallel(n_jobs, require="sharedmem", return_as="generator")(
             delayed(self._class_shares)(model, X) for model in self.models
         )
         return np.asarray(sum(votes) / len(self.models))
@@ -56,20 +56,31 @@ class IndependentModels(IndependentMembers[BaseEstimator]):
         return np.asarray(np.mean([model.feature_importances_ for model in self.models], axis=0))
 
     def to_state(self) -> State:
-        return {"members": self.models, "supports": self.supports}
+        return {
+            "members": self.models,
+            "labelled": not np.array_equal(self.labels, range(len(self.labels))),
+            "supports": self.supports,
+        }
 
     def restore(self, stored: State, ensemble: Classifier) -> None:
         self.models = list(stored["members"])
-        self.schema, self.n_classes = ensemble.schema_, len(ensemble.classes_)
+        self.schema, self.labels = ensemble.schema_, ensemble.classes_
+        if not stored.get("labelled"):  # in format version 1, members always know codes
+            self.labels = np.arange(len(self.labels))
         require(self.models != [], "it has no members")
         for model in self.models:
-            require(np.isin(model.classes_, range(self.n_classes)), "a member has a foreign class")
+            require(np.isin(model.classes_, self.labels), "a member has a foreign class")
 
     def _prepare(self, training: Training) -> None:
-        self.n_classes = len(training.classes)
+        final = self.estimator[-1] if isinstance(self.estimator, Pipeline) else self.estimator
+        needs_codes = type(final).__module__.startswith("xgboost")  # it takes no other labels
+        self.labels = np.arange(len(training.classes)) if needs_codes else training.classes
         self.schema = training.schema if training.is_table else None
         self.encoder = None if self.takes_any_column else training.numeric_encoder
         self._as_frame = isinstance(training.given, pd.DataFrame)
+
+    def _summed_votes(self, training: Training, rows: np.ndarray) -> np.ndarray:
+        return np.asarray(sum(self._votes(model, training, rows) for model in self.models))
 
     def _keep(self, members: list[BaseEstimator], training: Training) -> None:
         self.models = members
@@ -86,7 +97,7 @@ class IndependentModels(IndependentMembers[BaseEstimator]):
             rows = np.repeat(rows, (weights / min(weights.mean(), 1) + chances + 1e-9).astype(int))
         if training.groups is not None and has_fit_parameter(model, "groups"):
             extra["groups"] = training.groups[rows]
-        return model.fit(self._rows(training, rows), training.labels[rows], **extra)
+        return model.fit(self._rows(training, rows), self.labels[training.labels[rows]], **extra)
 
     def _votes(self, member: BaseEstimator, training: Training, rows: np.ndarray) -> np.ndarray:
         return self._class_shares(member, self._rows(training, rows)).T
@@ -98,13 +109,14 @@ class IndependentModels(IndependentMembers[BaseEstimator]):
         if training.given is None:  # a sampler made them
             frame = training.schema.decode(training.values[rows])
             return frame if self._as_frame else frame.to_numpy()
-        return take_rows(training.given, rows)
+        taken = take_rows(training.given, rows)
+        return taken if self.schema is None else self.schema.align(taken)
 
     def _class_shares(self, model: BaseEstimator, X: CheckedTable | Rows) -> np.ndarray:
         """Return a member's class shares, or its hard votes if it has no others."""
-        votes = np.zeros((len(X), self.n_classes))
+        votes = np.zeros((len(X), len(self.labels)))
         if hasattr(model, "predict_proba"):
-            votes[:, model.classes_] = model.predict_proba(X)
+            votes[:, np.searchsorted(self.labels, model.classes_)] = model.predict_proba(X)
         else:
-            votes[np.arange(len(X)), model.predict(X)] = 1.0
+            votes[np.arange(len(X)), np.searchsorted(self.labels, model.predict(X))] = 1.0
         return votes

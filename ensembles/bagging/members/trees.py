@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from joblib import delayed
 from sklearn.base import BaseEstimator, clone
+from sklearn.utils.parallel import delayed
 
 from ensembles.bagging.bags import BagDesign, Bags, drawn_rows
 from ensembles.bagging.members.base import Batch, IndependentMembers, Members, takes_alpha
@@ -57,18 +57,25 @@ class TreeMembers(Members[TreeMember]):
         if ensemble.schema_ is None:
             raise ValueError("it describes no columns")
         forest = restore_forest(stored["forest"], ensemble.schema_, len(ensemble.classes_))
-        self.predictor = Predictor(forest, ensemble.schema_)
+        self.predictor = Predictor(forest, ensemble.schema_, self.estimator.cuts_at_values)
         self.supports = np.array(stored["supports"], dtype=bool)
         require(len(self.supports) in (0, forest.n_trees), "its subsets do not match its trees")
 
-    def _prepare(self, training: Training) -> None:
+    def check(self, alphas: Sequence[float]) -> None:
         self.estimator.check_parameters()
         if self.estimator.class_weight is not None:
             raise ValueError("Give class_weight to the ensemble, not to its estimator.")
+        super().check(alphas)
+
+    def _prepare(self, training: Training) -> None:
         _ = training.matrix
 
+    def _summed_votes(self, training: Training, rows: np.ndarray) -> np.ndarray:
+        return self.predictor.summed_votes(training.matrix, rows)
+
     def _keep(self, members: list[TreeMember], training: Training) -> None:
-        self.predictor = Predictor(join([member.tree for member in members]), training.schema)
+        forest = join([member.tree for member in members])
+        self.predictor = Predictor(forest, training.schema, self.estimator.cuts_at_values)
         supports = [member.support for member in members if member.support is not None]
         self.supports = np.array(supports, dtype=bool)
 
@@ -85,7 +92,7 @@ class IndependentTrees(TreeMembers, IndependentMembers[TreeMember]):
         return TreeMember(tree, getattr(estimator, "support_", None))
 
     def _votes(self, member: TreeMember, training: Training, rows: np.ndarray) -> np.ndarray:
-        return _summed_votes([member], training, rows)
+        return _votes_of([member], training, rows)
 
 
 class EvolvedTrees(TreeMembers):
@@ -93,6 +100,14 @@ class EvolvedTrees(TreeMembers):
 
     Every bag shapes the later ones' trees, so a population is denied some rows altogether.
     """
+
+    def check(self, alphas: Sequence[float]) -> None:
+        super().check(alphas)
+        if self.estimator.n_generations != type(self.estimator).n_generations:
+            raise ValueError(
+                "In an ensemble each bag is a generation, so give it n_estimators in place of the "
+                "estimator's n_generations."
+            )
 
     def design(self, balanced: bool, resampled: bool) -> BagDesign:
         return BagDesign.budgeted(balanced, resampled)
@@ -111,17 +126,17 @@ class EvolvedTrees(TreeMembers):
         self, bags: Bags, denied: np.ndarray, alphas: list[float], n_parts: int, seed: int
     ) -> Batch[TreeMember]:
         training, rows = bags.training, np.flatnonzero(denied)
-        drawn = bags.draw(alphas, seed, bags.order[~denied[bags.order]])
+        drawn = bags.within(~denied).draw(alphas, seed)
         resampled = (bags.resampled(bag, seed + i) for i, bag in enumerate(drawn))
         history = self.estimator.evolve(resampled, training.schema.n_levels, seed + 1)
         members = [TreeMember(fittest.tree, fittest.support) for fittest in history]
         tallies = [VoteTally.empty(len(training.classes), len(rows)) for _ in range(n_parts)]
         for part, tally in enumerate(tallies):
             if voters := members[part::n_parts]:
-                tally.add(slice(None), _summed_votes(voters, training, rows), len(voters))
+                tally.add(slice(None), _votes_of(voters, training, rows), len(voters))
         return Batch(members, rows, tallies)
 
 
-def _summed_votes(members: list[TreeMember], training: Training, rows: np.ndarray) -> np.ndarray:
+def _votes_of(members: list[TreeMember], training: Training, rows: np.ndarray) -> np.ndarray:
     forest = join([member.tree for member in members])
     return Predictor(forest, training.schema).summed_votes(training.matrix, rows)

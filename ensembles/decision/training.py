@@ -1,0 +1,89 @@
+"""The arguments of an ensemble's ``fit``, checked and screened."""
+
+from dataclasses import replace
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from trees.data.schema import LeftOut, as_table, column_names
+from trees.data.screening import Overrules, Screening, screen_table
+from trees.data.training import Training
+from trees.logic import Examples
+from trees.typing import CheckedTable, ClassWeight, TableLike
+
+RoleColumn: TypeAlias = str | ArrayLike | None
+"""A value for each row, or the name of the column of ``X`` that holds them."""
+
+
+class FitArguments(NamedTuple):
+    """What the user gave ``fit``."""
+
+    X: TableLike | Examples
+    y: ArrayLike
+    sample_weight: ArrayLike | None
+    groups: RoleColumn
+    time: RoleColumn
+
+
+def screened_training(
+    given: FitArguments,
+    class_weight: ClassWeight,
+    overrules: Overrules,
+    *,
+    screen: bool,
+    drop_unlabelled: bool,
+) -> Training:
+    """Return the training set. Without ``screen``, only the user's own choices are applied."""
+    X = given.X if isinstance(given.X, Examples) else as_table(given.X)
+    weights, notes = given.sample_weight, []
+    if drop_unlabelled and (unlabelled := np.ravel(pd.isna(given.y))).any():
+        weights = np.where(unlabelled, 0.0, 1.0 if weights is None else weights)
+        notes.append(f"Left out {unlabelled.sum():,} rows that have no label.")
+    groups, time = _values(X, given.groups, "groups"), _values(X, given.time, "time")
+    if isinstance(X, Examples) and time is None and screen:
+        time = getattr(X, "times", None)
+    training = Training.of(X, given.y, weights, class_weight, groups, time)
+    facts = training.labels, training.groups, time is not None
+    if isinstance(X, Examples):
+        found = Screening((), (), training.groups, ())
+        if hasattr(X, "screened") and (screen or any(overrules)):
+            training.given, found = training.given.screened(*facts, overrules)
+    else:
+        roles = {"group": given.groups, "time": given.time}
+        taken = {name: role for role, each in roles.items() if (name := _name_in(X, each, screen))}
+        taken = {name: role for name, role in taken.items() if name not in overrules.keep}
+        if screen:
+            found = screen_table(
+                training.given, *facts, overrules._replace(drop=(*overrules.drop, *taken))
+            )
+        else:
+            found = _as_told(column_names(X), overrules, taken, training.groups)
+    found = found._replace(notes=(*notes, *found.notes))
+    return replace(training, groups=found.groups, screening=found)
+
+
+def _values(X: CheckedTable | Examples, column: RoleColumn, role: str) -> ArrayLike | None:
+    if not isinstance(column, str):
+        return column
+    if not isinstance(X, pd.DataFrame) or column not in X:
+        raise ValueError(f"{role} names {column!r}, which is not a column.")
+    return X[column]
+
+
+def _name_in(X: CheckedTable, column: RoleColumn, by_value: bool) -> str | None:
+    """Return the column of ``X`` that ``column`` names or, with ``by_value``, is."""
+    if by_value and isinstance(X, pd.DataFrame) and isinstance(column, pd.Series):
+        return str(column.name) if column.name in X and X[column.name].equals(column) else None
+    return column if isinstance(column, str) else None
+
+
+def _as_told(
+    names: tuple[str, ...], overrules: Overrules, roles: dict[str, str], groups: np.ndarray | None
+) -> Screening:
+    if unknown := [name for name in (*overrules.drop, *overrules.categorical) if name not in names]:
+        raise ValueError(f"There is no column {unknown[0]!r}.")
+    roles = dict.fromkeys(overrules.drop, "dropped") | roles
+    left_out = [LeftOut(j, name, roles[name]) for j, name in enumerate(names) if name in roles]
+    return Screening(tuple(left_out), overrules.categorical, groups, ())
