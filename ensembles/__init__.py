@@ -4,16 +4,32 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from ensembles.additive.classifier import AdditiveClassifier
     from ensembles.alpha.eat import EATClassifier
     from ensembles.alpha.leat import LEATClassifier
     from ensembles.bagging.classifiers import BEATClassifier, UBEATClassifier
+    from ensembles.blend import BlendClassifier
+    from ensembles.boosting.classifier import BoostedClassifier
     from ensembles.saving import load, save
 
-__all__ = ["BEATClassifier", "EATClassifier", "LEATClassifier", "UBEATClassifier", "load", "save"]
+__all__ = [
+    "AdditiveClassifier",
+    "BEATClassifier",
+    "BlendClassifier",
+    "BoostedClassifier",
+    "EATClassifier",
+    "LEATClassifier",
+    "UBEATClassifier",
+    "load",
+    "save",
+]
 
 _MODULES = {
     "BEATClassifier": "bagging.classifiers",
     "UBEATClassifier": "bagging.classifiers",
+    "BlendClassifier": "blend",
+    "BoostedClassifier": "boosting.classifier",
+    "AdditiveClassifier": "additive.classifier",
     "EATClassifier": "alpha.eat",
     "LEATClassifier": "alpha.leat",
     "load": "saving",

@@ -1,4 +1,4 @@
-"""Every constant that makes a model, or its speed, depend on the size of a table.
+"""The constants that make a model depend on the size of a table, and the main ones of its speed.
 
 Kernels read some of them, so compiled code is kept under a hash of this file too.
 """
@@ -29,8 +29,52 @@ AMPLE_ROWS_PER_COLUMN = 30
 MANY_WEAK_COLUMNS = 20
 """A few weak columns do no harm, so they are seldom dropped until there are more than this."""
 
+SHRINKAGE_PER_WEIGHT = 0.012
+LEAST_SHRINKAGE_CAP = 0.7
+MOST_SHRINKAGE_CAP = 12.0
+"""A tree is shrunk by so much for each unit of its weight, as a larger tree has more small leaves
+to overfit. The cap rises with the fourth power of the candidates' loss, relative to chance."""
+
 SMALL_NODE = 24
 """Rows. Each doubling from here earns a node two more random cuts, as its split matters more."""
+
+# The blend and its parts. "Rare rows" are those outside the commonest class.
+
+FEW_RARE_ROWS = 20
+"""With fewer, held-out rows cannot show that another part is better than UBEAT, and in truth it
+seldom is. The blend then fits no other."""
+
+HALF_LEAN_ROWS = 90
+"""The rare rows at which the blend's prior is halfway from UBEAT alone to its usual shares."""
+
+AMPLE_RARE_ROWS = 300
+"""From here the bagged part gets little weight, and 40 trees serve it as well as 100."""
+
+TEN_FOLDS_BELOW = 100
+"""Rare rows. So few are missed when a fifth is held out, and ten folds of them cost little."""
+
+MIN_DRAWN = 30_000
+DRAWN_PER_RARE_ROW = 10
+"""A chain of boosted trees learns from the greater of these many rows of a common class. More
+would cost time in proportion, and the rare rows are what limits the model."""
+
+MAX_SCORED = 100_000
+"""Of one class, get held-out predictions and train the additive part. More change no weight."""
+
+MIN_ROWS_PER_TREE = 1000
+"""A boosted tree draws rows by their residuals, but about this many even once those are small."""
+
+ROWS_FOR_QUANTILES = 10_000
+"""Are enough to place bins and knots."""
+
+COLUMNS_PER_RARE_ROW = 3
+"""With more, the additive part fits straight lines: the rows could not place a curve."""
+
+SEARCH_CELLS = 12_000_000
+LEAST_SEARCHED = 2_000
+MOST_SEARCHED = 20_000
+"""Rows times expressions in one search for attributes, within these bounds on the rows. That keeps
+a search about as quick as the boosting."""
 
 # Logical trees
 
@@ -38,11 +82,13 @@ LARGE_NODE = 1000
 """Weight. From here a test also pays for having been chosen among many, which stops growth on
 noise. In a smaller node that charge would cut off real tests."""
 
-# Risks
+# C4.5
 
-EXTRAPOLATE_RISKS_FROM = 10_000
-"""Rows. The large trees of a large table vote noisily, which would leave risks a quarter too low.
-On a small table the error is under a tenth, and the correction would be felt in the time."""
+MAX_SIDE_WEIGHT = 25.0
+"""A cut must leave a tenth of a node's weight per class on each side, but never more than this, so
+that a large node can still isolate a small group. The figure is J48's."""
+
+# Risks
 
 MAX_CALIBRATION_ROWS = 5_000
 """Of one class. The risk map has two or a few numbers, which more rows would not change."""

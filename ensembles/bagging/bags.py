@@ -45,9 +45,7 @@ class BagDesign(NamedTuple):
             fewest = n_draws[n_draws > 0].min()
             return np.asarray(fewest * (n_draws / fewest) ** self.tilt * training.class_factors)
         return np.asarray(
-            training.class_weights
-            * (n_draws / training.class_weights).max()
-            * training.class_factors
+            training.class_totals * (n_draws / training.class_totals).max() * training.class_factors
         )
 
 
@@ -58,6 +56,7 @@ class Bags(NamedTuple):
     order: np.ndarray
     design: BagDesign
     sampler: BaseEstimator | None
+    folds: np.ndarray | None = None  # to hold out, where other models hold out the same
 
     @classmethod
     def of(

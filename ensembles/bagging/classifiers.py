@@ -79,6 +79,8 @@ class _Bagging(RiskClassifier):
         each row, or the name of a column, which then is no feature.
         """
         check_parameters(self, _CONSTRAINTS)
+        if self.cost_ratio is not None and not self.calibrate:
+            raise ValueError("cost_ratio needs real risks, so calibrate must be True.")
         members, resampled = members_for(self.estimator), self.sampler is not None
         members.check(self.alphas)
         # These bags are balanced already, and a second time would alert on every row.
@@ -92,7 +94,7 @@ class _Bagging(RiskClassifier):
         rng = np.random.default_rng(draw_seed(self.random_state))
         bags = Bags.of(training, members.design(self._balanced, resampled), self.sampler, rng)
         alphas = np.resize(np.asarray(self.alphas, dtype=float), self.n_estimators)
-        held_out = members.fit(bags, alphas, self._needs_half_votes(training), rng, self.n_jobs)
+        held_out = members.fit(bags, alphas, rng, self.n_jobs)
         self.members_ = members
         self._end_fit(held_out, training)
         return self
@@ -131,9 +133,11 @@ class _Bagging(RiskClassifier):
     def _rebalances(self) -> bool:
         return self._balanced or self.sampler is not None
 
-    def _decision_weights(self, training: Training, priors: np.ndarray) -> np.ndarray:
+    def _decision_weights(self, training: Training) -> np.ndarray:
         if self.calibrate:
-            return np.asarray(training.class_factors / (priors if self._rebalances else 1.0))
+            return np.asarray(
+                training.class_factors / (training.priors if self._rebalances else 1.0)
+            )
         # The members' own weights have made the decision, but for the tilt.
         design = self.members_.design(self._balanced, self.sampler is not None)
         return np.asarray(design.draws(np.bincount(training.labels)) ** -design.tilt)

@@ -72,10 +72,7 @@ def _feasible(
 ) -> dict[Label, int]:
     """Scale the counts that were asked of the whole table to a bag, keeping their proportions."""
     shares = [sizes[label] / count for label, count in asked.items() if sizes.get(label) and count]
-    if isinstance(sampler, BaseUnderSampler):
-        factor = min([1.0, *shares])
-    else:
-        factor = max([1.0, *shares])
+    factor = (min if isinstance(sampler, BaseUnderSampler) else max)([1.0, *shares])
     return {
         label: max(round(count * factor), 1)
         for label, count in asked.items()
@@ -97,7 +94,7 @@ def _with_new_rows(
     source: Training, values: np.ndarray, labels: np.ndarray, spare: np.ndarray
 ) -> Training:
     """Return a training set of synthetic rows, followed by the spare ones."""
-    typical = source.class_weights / np.bincount(source.labels)
+    typical = source.class_totals / np.bincount(source.labels)
     training = replace(
         source,
         given=None,

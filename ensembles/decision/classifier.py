@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ensembles.decision.held_out import HeldOut, ScoredRows
-from ensembles.decision.risks import RiskMap, extrapolated_risk_map, fit_risk_map
+from ensembles.decision.risks import RiskMap, fit_risk_map, for_whole_ensemble
 from ensembles.decision.thresholds import vote_cut
 from ensembles.decision.training import FitArguments, screened_training
 from trees.data.ranking import mean_auroc
@@ -16,7 +16,6 @@ from trees.estimators.base import Classifier
 from trees.estimators.parameters import FLAG, between, check_parameters
 from trees.logic import Examples
 from trees.model.storage import checked_array, require
-from trees.sizes import EXTRAPOLATE_RISKS_FROM
 from trees.typing import ClassWeight, Label, State, TableLike
 
 _SHARE = between(0, 1, closed=False).or_none()
@@ -30,7 +29,7 @@ _THRESHOLDS = {
 class RiskClassifier(Classifier, metaclass=ABCMeta):
     """A subclass gives scores, and its ``fit`` runs from ``_begin_fit`` to ``_end_fit``."""
 
-    calibrate: bool
+    calibrate: bool  # False where the scores are to be taken as they are
     false_alarm_rate: float | None
     recall: float | None
     cost_ratio: float | None
@@ -70,7 +69,7 @@ class RiskClassifier(Classifier, metaclass=ABCMeta):
         return scores if self.risk_map_ is None else self.risk_map_(scores)
 
     def _begin_fit(self, given: FitArguments, class_weight: ClassWeight) -> Training:
-        """Forget any earlier fit, and return the screened rows once all that is asked can be done."""
+        """Forget any earlier fit, check what is asked, and return the screened rows."""
         for name in [name for name in vars(self) if name.endswith("_")]:
             delattr(self, name)
         flags = dict.fromkeys(["calibrate", "screen", "no_group", "drop_unlabelled"], FLAG)
@@ -90,32 +89,19 @@ class RiskClassifier(Classifier, metaclass=ABCMeta):
             raise ValueError(f"Each of {asked} would set the threshold; give only one.")
         if asked and len(training.classes) > 2:
             raise ValueError(f"{asked[0]} needs two classes, but y has {len(training.classes)}.")
-        if self.cost_ratio is not None and not self.calibrate:
-            raise ValueError("cost_ratio needs real risks, so calibrate must be True.")
-
-    def _needs_half_votes(self, training: Training) -> bool:
-        """Tell whether ``_end_fit`` will extrapolate, and so needs ``HeldOut.half``."""
-        is_large = len(training.labels) > EXTRAPOLATE_RISKS_FROM
-        return bool(self.false_alarm_rate or self.recall or is_large)
 
     @abstractmethod
-    def _decision_weights(self, training: Training, priors: np.ndarray) -> np.ndarray:
+    def _decision_weights(self, training: Training) -> np.ndarray:
         """Return how much each class's risk counts in ``predict``."""
 
     def _end_fit(self, held_out: HeldOut, training: Training) -> None:
         """Set the risks and the threshold, and last what makes the model count as fitted."""
         full = held_out.full.scored_rows(training)
         half = full if held_out.half is None else held_out.half.scored_rows(training)
-        priors = training.priors
-        if training.time is not None:  # a class that the later rows lack counts as one row
-            sizes = np.bincount(full.labels, full.weights, len(priors))
-            priors = np.where(sizes > 0, sizes, 1.0) / np.where(sizes > 0, sizes, 1.0).sum()
-        self.risk_map_ = None
-        if self.calibrate and len(training.labels) > EXTRAPOLATE_RISKS_FROM:
-            self.risk_map_ = extrapolated_risk_map(full, half, priors, held_out.n_members)
-        elif self.calibrate:
-            self.risk_map_ = fit_risk_map(full, priors)
-        weights = self._decision_weights(training, priors)
+        priors, self.risk_map_ = training.priors, None
+        if self.calibrate:
+            self.risk_map_ = for_whole_ensemble(fit_risk_map(full, priors), held_out, training)
+        weights = self._decision_weights(training)
         self.decision_weights_ = weights / weights.sum()
         self.threshold_ = None
         if len(priors) == 2:
@@ -156,11 +142,7 @@ class RiskClassifier(Classifier, metaclass=ABCMeta):
         require(abs((self.threshold_ or 0) - 0.5) < 0.501, "its threshold is not a risk")
         require((self.decision_weights_ >= 0) & (self.decision_weights_ <= 1), "bad class weights")
         self.notes_ = tuple(map(str, stored.get("notes", ())))
-        self.risk_map_ = None
-        if risk_map is not None:
-            offsets = checked_array(risk_map["offsets"], np.float64, n_classes)
-            self.risk_map_ = RiskMap(float(risk_map["slope"]), offsets)
-            require(np.isfinite(offsets).all() and 0 < self.risk_map_.slope < 99, "bad risks")
+        self.risk_map_ = None if risk_map is None else RiskMap.restore(risk_map, n_classes)
 
 
 def _names(columns: str | Sequence[str] | None) -> tuple[str, ...]:

@@ -33,17 +33,19 @@ class VoteTally(NamedTuple):
             own[rows] += added
         self.n_voters[rows] += n_voters
 
-    def scored_rows(self, training: Training) -> ScoredRows:
-        """Return the mean votes on the rows that have any.
+    def scored_rows(self, training: Training, among: np.ndarray | None = None) -> ScoredRows:
+        """Return the mean votes on the rows that have any, or on those of a mask.
 
-        Rare rows are in more bags, so fewer are held out, and the weights make up for that. Rows
-        that were held out for being later keep their own prevalence.
+        Rare rows are in more bags, so fewer are held out, and the weights make up for that. Where
+        rows are held out for being later, they keep the prevalence of the later rows.
         """
-        rows = slice(None) if self.n_voters.all() else np.flatnonzero(self.n_voters)
+        among = self.n_voters > 0 if among is None else among
+        rows = slice(None) if among.all() else np.flatnonzero(among)
         labels, weights = training.labels[rows], training.weights[rows]
-        if len(labels) < len(self.n_voters) and training.time is None:
-            scale = training.class_weights[labels] / np.bincount(labels, weights)[labels]
-            weights = weights * scale
+        if len(labels) < len(self.n_voters):
+            weights = (
+                weights * training.tested_totals[labels] / np.bincount(labels, weights)[labels]
+            )
         n_voters = self.n_voters[rows]
         unit = weights.mean() if len(weights) else 1.0
         return ScoredRows((self.sums[:, rows] / n_voters).T, labels, weights / unit, n_voters)
@@ -54,7 +56,7 @@ class HeldOut(NamedTuple):
 
     A held-out row has fewer voters than the ``n_members`` that a new row gets, so its vote is
     noisier, by an amount that goes with 1 / voters. ``half`` holds the votes of half of each row's
-    voters, if they were asked for. A figure can then be extrapolated to the whole ensemble.
+    voters, unless none are lacking. A figure can then be extrapolated to the whole ensemble.
     """
 
     full: VoteTally

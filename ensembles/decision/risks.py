@@ -1,15 +1,18 @@
 """From held-out votes to a map that turns any vote into a risk."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.optimize import minimize
 
-from ensembles.decision.held_out import ScoredRows, extrapolation
-from trees.sizes import MAX_CALIBRATION_ROWS
+from ensembles.decision.held_out import HeldOut, ScoredRows, extrapolation
+from ensembles.decision.logistic import Logistic, fit_logistic, thinned
+from trees.data.training import Training
+from trees.model.storage import checked_array, require
+from trees.typing import State
 
 FLOOR = 0.01  # added to a vote before its logarithm: one tree in a hundred
 MIN_SLOPE, MAX_SLOPE = 0.02, 3.5  # strictly increasing, and never rounding to a risk of 0 or 1
+MIN_RELIABILITY = 0.3  # below this the estimate of it is too rough to divide by
 
 
 class RiskMap(NamedTuple):
@@ -23,69 +26,65 @@ class RiskMap(NamedTuple):
         odds /= odds.sum(axis=1, keepdims=True)
         return odds
 
+    @classmethod
+    def restore(cls, stored: State, n_classes: int) -> Self:
+        """Rebuild a map from its fields, trusting none of them."""
+        slope, offsets = (
+            float(stored["slope"]),
+            checked_array(stored["offsets"], np.float64, n_classes),
+        )
+        require(np.isfinite(offsets).all() and 0 < slope < 99, "bad risks")
+        return cls(slope, offsets)
+
+    def logits(self, votes: np.ndarray) -> np.ndarray:
+        """Return the logarithms of the risks, but for a constant in each row."""
+        return np.asarray(self.slope * np.log(votes + FLOOR) + self.offsets)
+
 
 def fit_risk_map(rows: ScoredRows, priors: np.ndarray) -> RiskMap:
-    """Fit by likelihood. A weak prior, that the votes are right, covers for tiny classes."""
-    votes, labels, weights, _ = _thinned(rows)
-    n_classes = len(priors)
-    sizes = np.bincount(labels, weights, n_classes)
-    means = (weights @ votes + 1.0 / n_classes) / (weights.sum() + 1.0)
-    features = np.log(votes + FLOOR).T.copy()
-    observed = np.append(sizes, weights @ features[labels, np.arange(len(labels))])
-    start = np.append(np.log(priors / means), 1.0)  # the offsets, then the slope
-    penalty = np.append(np.full(n_classes, 0.02), 1.0)
+    """Return the map for votes as noisy as these.
 
-    def objective(point: np.ndarray) -> tuple[float, np.ndarray]:
-        """Return the penalised loss, and its gradient."""
-        odds = np.exp(point[-1] * features + point[:-1, None])
-        totals = odds.sum(axis=0)
-        odds *= weights / totals
-        expected = np.append(odds.sum(axis=1), (odds * features).sum())
-        pull = penalty * (point - start)
-        loss = weights @ np.log(totals) - observed @ point + 0.5 * pull @ (point - start)
-        return loss, expected - observed + pull
-
-    bounds = [(-50, 50)] * n_classes + [(MIN_SLOPE, MAX_SLOPE)]
-    units = (np.append(sizes, sizes.sum()) + 1) ** -0.5  # about a standard error of each number
-    # Unlike L-BFGS-B, this solver starts no BLAS threads, which would take longer than the fit.
-    options = {"scale": units, "offset": start, "gtol": 0.001, "maxfun": 1000}
-    point = minimize(objective, start, method="TNC", jac=True, bounds=bounds, options=options).x
-    return RiskMap(float(point[-1]), point[:-1] - point[:-1].max())
-
-
-def extrapolated_risk_map(
-    full: ScoredRows, half: ScoredRows, priors: np.ndarray, n_members: int
-) -> RiskMap:
-    """Return the map for the whole ensemble's votes, extrapolated as ``HeldOut`` explains.
-
-    Noisy votes flatten the slope, and their far tails carry risk that smoother votes do not.
+    A weak prior, that the votes are right, covers for tiny classes.
     """
-    step = extrapolation(full, half, n_members)
-    samples = _thinned(full), _thinned(half)
-    near, far = (fit_risk_map(sample, priors) for sample in samples)
-    slope = float(np.clip(near.slope + step * (near.slope - far.slope), MIN_SLOPE, MAX_SLOPE))
-    offsets = near.offsets + step * (near.offsets - far.offsets)
-    for _ in range(5):  # until the extrapolated mean risks are the priors
+    votes, labels, weights, _ = rows
+    means = (np.einsum("r,rc->c", weights, votes) + 1.0 / len(priors)) / (weights.sum() + 1.0)
+    prior, scores = Logistic(np.ones(1), np.log(priors / means)), np.log(votes.T + FLOOR)[None]
+    slopes, offsets = fit_logistic(scores, labels, weights, prior, 1.0, (MIN_SLOPE, MAX_SLOPE))
+    return RiskMap(float(slopes[0]), offsets - offsets.max())
+
+
+def for_whole_ensemble(noisy: RiskMap, held_out: HeldOut, training: Training) -> RiskMap:
+    """Return the map for all members' votes, given the one for the held-out votes.
+
+    Noise in a score flattens its slope by the score's reliability: the share of its variance that
+    is not noise. How far half of a row's voters differ from all of them measures that noise.
+    """
+    if held_out.half is None or not (among := held_out.half.n_voters > 0).any():
+        return noisy
+    full, half = (tally.scored_rows(training, among) for tally in (held_out.full, held_out.half))
+    kept, weights = thinned(full.votes.T, full.labels, full.weights)
+    full, half = (ScoredRows(*(part[kept] for part in rows)) for rows in (full, half))
+    step = extrapolation(full, half, held_out.n_members)
+    scores, half_scores = (_centred(np.log(rows.votes + FLOOR)) for rows in (full, half))
+    # Rows of middling risk set the slope, but in a clean problem they are few, and all noise.
+    risks = noisy(full.votes)
+    leverage = weights[:, None] * np.sqrt(risks * (1 - risks)) + 1e-12
+    noise, variance = (_variance(each, leverage) for each in (half_scores - scores, scores))
+    reliability = max(1 - step * noise / (variance + 1e-12), MIN_RELIABILITY)
+    slope = min(noisy.slope / reliability, MAX_SLOPE)
+    offsets = noisy.offsets - (slope - noisy.slope) * np.average(scores, 0, leverage)
+    for _ in range(6):  # until the mean risks, extrapolated to the whole ensemble, are the priors
         one, other = (
-            np.log(rows.weights @ RiskMap(slope, offsets)(rows.votes) / rows.weights.sum())
-            for rows in samples
+            np.log(np.average(RiskMap(slope, offsets)(rows.votes), 0, weights))
+            for rows in (full, half)
         )
-        offsets = offsets + np.log(priors) - (one + step * (one - other))
+        offsets = offsets + np.log(training.priors) - (one + step * (one - other))
     return RiskMap(slope, offsets - offsets.max())
 
 
-def _thinned(rows: ScoredRows) -> ScoredRows:
-    """Keep every k-th row of a large class, in order of its own vote, at k times the weight."""
-    votes, labels, weights, n_voters = rows
-    sizes = np.bincount(labels, minlength=votes.shape[1])
-    if sizes.max() <= MAX_CALIBRATION_ROWS:
-        return rows
-    parts, scale = [], np.ones(len(sizes))
-    for c in np.flatnonzero(sizes):
-        members, k = np.flatnonzero(labels == c), -(-sizes[c] // MAX_CALIBRATION_ROWS)
-        parts.append(members[np.argsort(votes[:, c][members])[k // 2 :: k]])
-        scale[c] = weights[members].sum() / weights[parts[-1]].sum()
-    kept = np.concatenate(parts)
-    return ScoredRows(
-        votes[kept], labels[kept], weights[kept] * scale[labels[kept]], n_voters[kept]
-    )
+def _centred(scores: np.ndarray) -> np.ndarray:
+    return np.asarray(scores - scores.mean(axis=1, keepdims=True))
+
+
+def _variance(scores: np.ndarray, weights: np.ndarray) -> float:
+    return float(np.average((scores - np.average(scores, 0, weights)) ** 2, weights=weights))

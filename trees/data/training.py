@@ -94,14 +94,9 @@ class Training:
         return ranked_table(self.values, self.labels, self.schema.n_levels)
 
     @cached_property
-    def class_weights(self) -> np.ndarray:
+    def class_totals(self) -> np.ndarray:
         """The summed sample weights of each class."""
         return np.bincount(self.labels, self.weights, len(self.classes))
-
-    @property
-    def priors(self) -> np.ndarray:
-        """Each class's share of the sample weights."""
-        return np.asarray(self.class_weights / self.class_weights.sum())
 
     @cached_property
     def numeric_encoder(self) -> NumericEncoder:
@@ -119,7 +114,7 @@ class Training:
         if pos_label is not None:
             return class_index(self.classes, pos_label)
         usual = conventional_positive(self.classes.tolist())
-        rarest = len(self.classes) - 1 - int(np.argmin(self.class_weights[::-1]))  # last on ties
+        rarest = len(self.classes) - 1 - int(np.argmin(self.class_totals[::-1]))  # last on ties
         return rarest if usual is None else usual
 
     @cached_property
@@ -128,6 +123,20 @@ class Training:
         if self.time is None:
             return []
         return forward_splits(self.time, self.labels, self.groups, N_WINDOWS)
+
+    @cached_property
+    def tested_totals(self) -> np.ndarray:
+        """Each class's weight among the rows that can be held out. One they lack gets a row's."""
+        if self.time is None:
+            return self.class_totals
+        later = np.any([split.test for split in self.forward_splits], axis=0)
+        totals = np.bincount(self.labels, self.weights * later, len(self.classes))
+        return np.where(totals > 0, totals, self.weights.min())
+
+    @property
+    def priors(self) -> np.ndarray:
+        """Each class's share of the sample weights or, with times, of the later rows' weights."""
+        return np.asarray(self.tested_totals / self.tested_totals.sum())
 
     def in_class_order(self, rows: np.ndarray) -> np.ndarray:
         """Return the rows by class, and otherwise in the order given."""

@@ -121,7 +121,9 @@ class ForestClassifier(Classifier):
 
     def _restore(self, stored: State) -> None:
         super()._restore(stored)
-        self._set_forest(storage.restore_forest(stored["forest"], self.schema_, len(self.classes_)))
+        self._set_forest(
+            storage.restore_forest(stored["forest"], self.schema_.n_levels, len(self.classes_))
+        )
 
 
 class AveragingClassifier(ForestClassifier):

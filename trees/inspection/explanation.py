@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from trees.data.schema import Schema
 from trees.model.predictor import Predictor
 from trees.typing import Label, TableLike
 
@@ -21,8 +22,7 @@ RAISES, LOWERS = "#D55E00", "#0072B2"
 class Explanation:
     """For each row, ``baseline`` plus its ``contributions`` is its ``score`` for ``label``.
 
-    The score is the trees' mean share of the class. A column's contribution is the change in that
-    share at the tests which read the column.
+    A column's contribution is the change in the score at the tests and terms which read it.
 
     Attributes
     ----------
@@ -33,9 +33,11 @@ class Explanation:
     contributions : DataFrame of shape (n_rows, n_columns)
         What each column adds to each row's score.
     score : ndarray of shape (n_rows,)
-        The trees' mean vote, before calibration.
+        The log-odds of the risk for the blend and its parts; otherwise the trees' mean vote.
     data : DataFrame of shape (n_rows, n_columns)
         The rows that are explained.
+    scale : {"score", "log-odds"}
+        Which of the two it is.
 
     Examples
     --------
@@ -51,6 +53,23 @@ class Explanation:
     contributions: pd.DataFrame
     score: np.ndarray
     data: pd.DataFrame = field(repr=False)
+    scale: str = "score"
+
+    @classmethod
+    def of(
+        cls,
+        X: TableLike,
+        schema: Schema,
+        label: Label,
+        baseline: float,
+        credit: np.ndarray,
+        scale: str = "score",
+    ) -> Explanation:
+        """Return the explanation of ``X`` whose contributions are ``credit``."""
+        index = X.index if isinstance(X, pd.DataFrame) else None
+        contributions = pd.DataFrame(credit, index, schema.names, copy=False)
+        data = pd.DataFrame(schema.align(X))
+        return cls(label, baseline, contributions, baseline + credit.sum(axis=1), data, scale)
 
     def top_reasons(self, k: int = 3) -> list[str]:
         """Return, for each row, the ``k`` columns that raise its score most, with their values."""
@@ -82,8 +101,10 @@ class Explanation:
         axes.bar_label(bars, [f"{step:+.3f}" for step in steps], padding=3, fontsize=8)
         axes.set_yticks(range(len(steps)), names, parse_math=False)
         axes.axvline(self.baseline, color="0.5", ls=":", label=f"baseline {self.baseline:.3f}")
-        axes.axvline(self.score[row], color="0.2", lw=1, label=f"score {self.score[row]:.3f}")
-        axes.set_xlabel(f"score for {self.label}", parse_math=False)
+        axes.axvline(
+            self.score[row], color="0.2", lw=1, label=f"{self.scale} {self.score[row]:.3f}"
+        )
+        axes.set_xlabel(f"{self.scale} for {self.label}", parse_math=False)
         axes.use_sticky_edges = False
         axes.margins(x=0.15, y=0.02)
         axes.invert_yaxis()
@@ -102,13 +123,7 @@ def explain(predictor: Predictor, X: TableLike, classes: np.ndarray, c: int) -> 
     """Split each row's mean vote for the class ``classes[c]`` among the columns."""
     matrix, forest = predictor.encode(X), predictor.forest
     credit = np.empty((matrix.n_rows, matrix.n_columns))
-    votes = predictor.summed_votes(matrix, np.arange(matrix.n_rows), credit, c)
+    predictor.summed_votes(matrix, np.arange(matrix.n_rows), credit, c)
     credit /= forest.n_trees
-    index = X.index if isinstance(X, pd.DataFrame) else None
-    return Explanation(
-        label=classes[c],
-        baseline=float(forest.values[forest.starts["nodes"][:-1], c].mean()),
-        contributions=pd.DataFrame(credit, index, predictor.schema.names, copy=False),
-        score=votes[c] / forest.n_trees,
-        data=pd.DataFrame(predictor.schema.align(X)),
-    )
+    baseline = float(forest.values[forest.starts["nodes"][:-1], c].mean())
+    return Explanation.of(X, predictor.schema, classes[c], baseline, credit)

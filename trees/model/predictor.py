@@ -76,14 +76,17 @@ class Predictor:
 
     def mean_votes(self, X: Matrix, n_jobs: int | None = 1) -> np.ndarray:
         """Return the trees' mean class shares, with a row for each row of ``X``."""
+        votes = self.all_votes(X, n_jobs)
+        votes /= self.forest.n_trees
+        return np.minimum(votes, 1.0, out=votes).T
+
+    def all_votes(self, X: Matrix, n_jobs: int | None) -> np.ndarray:
+        """Return ``summed_votes`` for every row, on several threads if they are many."""
         rows, n_parts = np.arange(X.n_rows), X.n_rows // sizes.ROWS_PER_THREAD
         if n_parts > 1 and (n_parts := min(n_parts, effective_n_jobs(n_jobs))) > 1:
             tasks = (delayed(self.summed_votes)(X, part) for part in np.array_split(rows, n_parts))
-            votes = np.hstack(Parallel(n_parts, require="sharedmem")(tasks))
-        else:
-            votes = self.summed_votes(X, rows)
-        votes /= self.forest.n_trees
-        return np.minimum(votes, 1.0, out=votes).T
+            return np.hstack(Parallel(n_parts, require="sharedmem")(tasks))
+        return self.summed_votes(X, rows)
 
     def summed_votes(
         self, X: Matrix, rows: np.ndarray, credit: np.ndarray | None = None, credited_class: int = 0

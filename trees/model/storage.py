@@ -5,11 +5,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from trees.data.schema import Schema
 from trees.engine.predicting.constructed import MAX_CONSTRUCTED
 from trees.engine.tree import CUT, LEAF, MULTIWAY, NODE, STARTS, SUBSET, TERM, FlatTree, Forest
 from trees.model.forest import trees_of
 from trees.typing import State
+
+MAX_LOGIT = 100.0  # of one tree
 
 # These are the file format. The engine's records may change, but these only with its version.
 STORED_NODE = np.dtype(
@@ -66,8 +67,13 @@ def _by_field(records: np.ndarray, dtype: np.dtype) -> np.ndarray:
     return records[list(dtype.names or ())].astype(dtype, copy=False)
 
 
-def restore_forest(stored: State, schema: Schema, n_classes: int) -> Forest:
-    """Return stored trees, once it is certain that a kernel can follow them."""
+def restore_forest(
+    stored: State, n_levels: np.ndarray, n_classes: int, shares: bool = True
+) -> Forest:
+    """Return stored trees, once it is certain that a kernel can follow them.
+
+    Their columns have ``n_levels`` levels. Their values are class ``shares``, or else logits.
+    """
     nodes = _by_field(checked_array(stored["nodes"], STORED_NODE, None), NODE)
     starts = checked_array(stored["starts"], np.int64, None, 4)
     forest = Forest(
@@ -82,12 +88,13 @@ def restore_forest(stored: State, schema: Schema, n_classes: int) -> Forest:
     sizes = [len(part) for part in (nodes, forest.levels, forest.terms, forest.scores)]
     require(len(starts) > 1 and not starts[0].any() and starts[-1].tolist() == sizes, "no trees")
     require((starts[1:] >= starts[:-1]) & (starts[1:, :1] > starts[:-1, :1]), "its trees overlap")
-    require((forest.values >= 0) & (forest.values <= 1 + 1e-9), "a class share is not in [0, 1]")
+    low, high = (0, 1 + 1e-9) if shares else (-MAX_LOGIT, MAX_LOGIT)
+    require((forest.values >= low) & (forest.values <= high), "a node's value is out of range")
     require(np.isfinite(forest.weights) & (forest.weights >= 0), "a node's weight is not a weight")
     require(np.isfinite(forest.scores), "a level's score is not a number")
     for tree in trees_of(forest):
-        _check_terms(tree, schema.n_levels)
-        _check_nodes(tree, schema.n_levels)
+        _check_terms(tree, n_levels)
+        _check_nodes(tree, n_levels)
     return forest
 
 

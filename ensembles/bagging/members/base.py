@@ -21,7 +21,7 @@ Member = TypeVar("Member")
 
 
 class Batch(NamedTuple, Generic[Member]):
-    """One task's members, and the votes on held-out ``rows`` of each interleaved part of them."""
+    """One task's members, and the votes on held-out ``rows`` of each interleaved half of them."""
 
     members: list[Member]
     rows: np.ndarray | slice
@@ -61,20 +61,19 @@ class Members(ABC, Generic[Member]):
         self,
         bags: Bags,
         alphas: np.ndarray,
-        halved: bool,
         rng: np.random.Generator,
         n_jobs: int | None,
     ) -> HeldOut:
-        """Grow a member for each α. If ``halved``, also count every other member's votes apart.
+        """Grow a member for each α. Every other member's held-out votes are also counted apart.
 
-        Where the rows have times, the held-out votes come from further ensembles instead, each grown
-        on the rows before a window and voting on that window.
+        Where the rows have times, the held-out votes come from further ensembles instead, each
+        grown on the rows before a window and voting on that window.
         """
         training = bags.training
         self._prepare(training)
 
         def grow(bags: Bags) -> list[Batch[Member]]:
-            tasks = list(self._tasks(bags, alphas, 2 if halved else 1, rng))
+            tasks = list(self._tasks(bags, alphas, rng))
             batches: list[Batch[Member]] = Parallel(n_jobs, prefer="threads")(tasks)
             self._keep([member for batch in batches for member in batch.members], training)
             return batches
@@ -96,7 +95,7 @@ class Members(ABC, Generic[Member]):
                     total.add(batch.rows, part.sums, part.n_voters)
             return total
 
-        return HeldOut(tally(slice(None)), tally(slice(1)) if halved else None, len(alphas))
+        return HeldOut(tally(slice(None)), tally(slice(1)), len(alphas))
 
     @abstractmethod
     def scores(self, X: TableLike | Examples, n_jobs: int | None) -> np.ndarray:
@@ -123,9 +122,7 @@ class Members(ABC, Generic[Member]):
         """Refuse what these members cannot take, and encode the rows once for all threads."""
 
     @abstractmethod
-    def _tasks(
-        self, bags: Bags, alphas: np.ndarray, n_parts: int, rng: np.random.Generator
-    ) -> Iterable[Any]:
+    def _tasks(self, bags: Bags, alphas: np.ndarray, rng: np.random.Generator) -> Iterable[Any]:
         """Return joblib's delayed calls, each of which gives a ``Batch``."""
 
     @abstractmethod
@@ -148,24 +145,20 @@ class IndependentMembers(Members[Member]):
     def _votes(self, member: Member, training: Training, rows: np.ndarray) -> np.ndarray:
         """Return a member's votes on some training rows, with a row for each class."""
 
-    def _tasks(
-        self, bags: Bags, alphas: np.ndarray, n_parts: int, rng: np.random.Generator
-    ) -> Iterator[Any]:
+    def _tasks(self, bags: Bags, alphas: np.ndarray, rng: np.random.Generator) -> Iterator[Any]:
         for run in np.array_split(alphas, -(-len(alphas) // BATCH_SIZE)):
-            yield delayed(self._grow_batch)(bags, run.tolist(), n_parts, int(rng.integers(2**62)))
+            yield delayed(self._grow_batch)(bags, run.tolist(), int(rng.integers(2**62)))
 
-    def _grow_batch(
-        self, bags: Bags, alphas: list[float], n_parts: int, seed: int
-    ) -> Batch[Member]:
+    def _grow_batch(self, bags: Bags, alphas: list[float], seed: int) -> Batch[Member]:
         training, estimator, members = bags.training, clone(self.estimator), []
         shape = len(training.classes), len(training.labels)
-        tallies = [VoteTally.empty(*shape) for _ in range(n_parts)]
+        tallies = [VoteTally.empty(*shape) for _ in range(2)]
         for i, bag in enumerate(bags.draw(alphas, seed)):
             if takes_alpha(estimator):
                 estimator.alpha = bag.alpha
             members.append(self._grow(estimator, bags.resampled(bag, seed + i), seed + i))
             if len(outside := untouched_rows(bag)):
-                tallies[i % n_parts].add(outside, self._votes(members[-1], training, outside), 1)
+                tallies[i % 2].add(outside, self._votes(members[-1], training, outside), 1)
         return Batch(members, slice(None), tallies)
 
 

@@ -56,7 +56,7 @@ class TreeMembers(Members[TreeMember]):
     def restore(self, stored: State, ensemble: Classifier) -> None:
         if ensemble.schema_ is None:
             raise ValueError("it describes no columns")
-        forest = restore_forest(stored["forest"], ensemble.schema_, len(ensemble.classes_))
+        forest = restore_forest(stored["forest"], ensemble.schema_.n_levels, len(ensemble.classes_))
         self.predictor = Predictor(forest, ensemble.schema_, self.estimator.cuts_at_values)
         self.supports = np.array(stored["supports"], dtype=bool)
         require(len(self.supports) in (0, forest.n_trees), "its subsets do not match its trees")
@@ -112,27 +112,28 @@ class EvolvedTrees(TreeMembers):
     def design(self, balanced: bool, resampled: bool) -> BagDesign:
         return BagDesign.budgeted(balanced, resampled)
 
-    def _tasks(
-        self, bags: Bags, alphas: np.ndarray, n_parts: int, rng: np.random.Generator
-    ) -> Iterator[Any]:
+    def _tasks(self, bags: Bags, alphas: np.ndarray, rng: np.random.Generator) -> Iterator[Any]:
         n_populations = min(max(len(alphas) // 4, 4), MAX_POPULATIONS)
-        folds = bags.training.folds(slice(None), n_populations, rng)
+        if (folds := bags.folds) is None:
+            folds = bags.training.folds(slice(None), n_populations, rng)
+        else:
+            n_populations = int(folds.max()) + 1
         for i, run in enumerate(np.array_split(alphas, n_populations)):
             if len(run):
                 seed = int(rng.integers(2**62))
-                yield delayed(self._evolve)(bags, folds == i, run.tolist(), n_parts, seed)
+                yield delayed(self._evolve)(bags, folds == i, run.tolist(), seed)
 
     def _evolve(
-        self, bags: Bags, denied: np.ndarray, alphas: list[float], n_parts: int, seed: int
+        self, bags: Bags, denied: np.ndarray, alphas: list[float], seed: int
     ) -> Batch[TreeMember]:
         training, rows = bags.training, np.flatnonzero(denied)
         drawn = bags.within(~denied).draw(alphas, seed)
         resampled = (bags.resampled(bag, seed + i) for i, bag in enumerate(drawn))
         history = self.estimator.evolve(resampled, training.schema.n_levels, seed + 1)
         members = [TreeMember(fittest.tree, fittest.support) for fittest in history]
-        tallies = [VoteTally.empty(len(training.classes), len(rows)) for _ in range(n_parts)]
+        tallies = [VoteTally.empty(len(training.classes), len(rows)) for _ in range(2)]
         for part, tally in enumerate(tallies):
-            if voters := members[part::n_parts]:
+            if voters := members[part::2]:
                 tally.add(slice(None), _votes_of(voters, training, rows), len(voters))
         return Batch(members, rows, tallies)
 

@@ -57,7 +57,7 @@ def traverse(
         if test["kind"] == LEAF:
             for c in range(len(votes)):
                 value, vote = values[node, c - len(votes)], votes[c]
-                if value > 0.0:
+                if value != 0.0:
                     for i in range(np.uint64(start), np.uint64(stop)):
                         vote[stack.rows[i]] += stack.weights[i] * value
             continue

@@ -19,9 +19,6 @@ from trees.engine.workspace import DONE, RowStack, SplitSpace
 
 GROWING, VALIDATION, WHOLE = range(3)  # the parts of a bag
 CANDIDATE_SHRINKAGE = 3.0  # a single tree is validated, and needs more than a member of a forest
-# The best tree is shrunk by so much for each unit of its weight, up to a cap. The cap rises from
-# the least to the most with the fourth power of the candidates' loss, relative to chance.
-SHRINKAGE_PER_WEIGHT, LEAST_CAP, MOST_CAP = 0.012, 0.7, 12.0
 WEAK = 0.3  # a column is weak with under this share of the merit of the best three
 DROP = 0.35  # the chance that an individual drops a weak column, where there are many
 
@@ -140,8 +137,9 @@ def _shrinkage(masses: np.ndarray, validated: np.ndarray, fitness: np.ndarray) -
     for c in range(len(masses)):
         at_chance += 0.5 * masses[c] * (1.0 - masses[c] / weight)
     loss = total(validated) - total(fitness) / len(fitness)
-    cap = LEAST_CAP + (MOST_CAP - LEAST_CAP) * min(loss / at_chance, 1.0) ** 4
-    return min(SHRINKAGE_PER_WEIGHT * weight, cap)
+    least, most = sizes.LEAST_SHRINKAGE_CAP, sizes.MOST_SHRINKAGE_CAP
+    cap = least + (most - least) * min(loss / at_chance, 1.0) ** 4
+    return min(sizes.SHRINKAGE_PER_WEIGHT * weight, cap)
 
 
 @routine

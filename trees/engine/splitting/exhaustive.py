@@ -15,8 +15,8 @@ from trees.engine.splitting.criteria import TOLERANCE, alpha_gain, gini_gain, sp
 from trees.engine.sums import total
 from trees.engine.tree import CUT, LEAF, MISSING, MULTIWAY, SUBSET
 from trees.engine.workspace import KNOWN, LEFT, RIGHT, UNKNOWN, SplitSpace
+from trees.sizes import MAX_SIDE_WEIGHT
 
-MAX_SIDE_WEIGHT = 25.0
 BITS = 1.0 / math.log(2.0)  # C4.5's tolerances are in bits
 
 _ONE = np.uint64(1)
@@ -192,7 +192,6 @@ def min_side_weight(known_weight: float, settings: GrowthSettings) -> float:
     """Return the least weight allowed on each side of a cut."""
     if settings.criterion != GAIN_RATIO:
         return settings.min_leaf_weight
-    # The cap lets a large node still isolate a small group.
     return max(
         settings.min_leaf_weight, min(0.1 * known_weight / settings.n_classes, MAX_SIDE_WEIGHT)
     )

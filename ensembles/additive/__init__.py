@@ -1,0 +1,1 @@
+"""Penalised logistic regression on smooth terms, levels and gaps."""

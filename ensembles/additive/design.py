@@ -1,0 +1,96 @@
+"""The columns of the regression: ramps for a number, and indicators for levels and gaps."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from trees import sizes
+
+KNOTS = np.array([0.005, 0.05, 0.2, 0.4, 0.6, 0.8, 0.95, 0.995])  # quantiles; beyond, it is flat
+# The prior sizes of effects, relative to a step of one ramp.
+LINE_VARIANCE, RANK_VARIANCE, LEVEL_SCALE, GAP_SCALE = 0.3, 1.0, 1.5, 3.0
+MAX_DENSE_LEVELS = 24
+
+
+class Basis(NamedTuple):
+    """How a term's coefficients give its effects: at each knot or level, and last at a gap."""
+
+    column: int
+    knots: np.ndarray  # empty for a category
+    effects: np.ndarray | None  # a column for each coefficient; None if each level has its own
+    signs: np.ndarray  # 1 or −1 where a coefficient must have that sign
+
+    def design(self, values: np.ndarray) -> np.ndarray:
+        """Return the dense columns of some values of the column, one to a row."""
+        return interpolate(values, self.knots, self.effects.astype(np.float32)).T
+
+
+def locate(values: np.ndarray, knots: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return each value's level or the knot below it, −1 for a gap, and its way to the next knot."""
+    place = _places(values.astype(np.float64, copy=False), knots) if len(knots) else values
+    place = np.where(np.isnan(values), -1.0, place)
+    below = place.astype(np.intp)
+    return below, place - below
+
+
+def interpolate(values: np.ndarray, knots: np.ndarray, effects: np.ndarray) -> np.ndarray:
+    """Return each value's row of ``effects``: that of its level, or a mix of two knots'."""
+    below, part = locate(values, knots)
+    if not len(knots):
+        return effects.take(below, axis=0)
+    steps = np.diff(effects, axis=0, append=effects[-1:]).take(below, axis=0)
+    steps *= part.astype(effects.dtype)[:, None]
+    return np.asarray(np.add(steps, effects.take(below, axis=0), out=steps))
+
+
+def _places(values: np.ndarray, knots: np.ndarray) -> np.ndarray:
+    """Count the knots up to each value, with a fraction. Scaling keeps every slope finite."""
+    unit = np.abs(knots).max() or 1.0
+    return np.interp(values.clip(knots[0], knots[-1]) / unit, knots / unit, np.arange(len(knots)))
+
+
+def number_basis(column: int, values: np.ndarray, smooth: bool, sign: int) -> Basis:
+    """Return a piecewise linear term. Under a ridge penalty it leans towards a straight line.
+
+    The line may be straight in the number or in its rank, which suits a skewed one.
+    """
+    known = np.sort(values[:: max(len(values) // sizes.ROWS_FOR_QUANTILES, 1)])
+    known = known[: known.searchsorted(np.inf)]
+    knots = np.zeros(1)
+    if len(known):
+        knots = np.unique(
+            known[(KNOTS[:: 1 if smooth else len(KNOTS) - 1] * len(known)).astype(int)]
+        )
+    if len(knots) == 1 and len(known):  # a rare flag
+        knots = np.unique([np.nanmin(values), np.nanmax(values)])
+    ramps = np.tril(np.ones((len(knots), len(knots) - 1)), -1)  # each one's height at each knot
+    if len(knots) > 1:
+        place = _places(known, knots)
+        mass = np.bincount(np.rint(place).astype(int), minlength=len(knots)) + 1.0
+        mass /= mass.sum()
+        ramps -= mass @ ramps
+        widths = np.diff(knots / np.abs(knots).max())
+        widths /= widths.sum()
+        lines = [
+            each / np.sqrt(mass @ (ramps @ each) ** 2 + 0.01)
+            for each in (widths, np.full(len(widths), 1 / len(widths)))
+        ]
+        prior = np.eye(len(widths))
+        for variance, line in zip((LINE_VARIANCE, RANK_VARIANCE), lines, strict=True):
+            prior += variance * np.outer(line, line)
+        # Steps that are held to a sign must stay apart; others are mixed to have this covariance.
+        ramps = ramps * np.sqrt(np.diag(prior)) if sign else ramps @ np.linalg.cholesky(prior)
+    has_gaps = bool(np.isnan(values).any())
+    effects = np.zeros((len(knots) + 1, ramps.shape[1] + has_gaps))
+    effects[:-1, : ramps.shape[1]] = ramps
+    effects[-1, ramps.shape[1] :] = GAP_SCALE
+    signs = np.append(np.full(ramps.shape[1], sign), np.zeros(int(has_gaps)))
+    return Basis(column, knots, effects, signs)
+
+
+def level_basis(column: int, values: np.ndarray, n_levels: int) -> Basis:
+    """Return a term with an indicator for each level, and one for a gap."""
+    if n_levels > MAX_DENSE_LEVELS:
+        return Basis(column, np.empty(0), None, np.zeros(n_levels + 1))
+    effects = LEVEL_SCALE * np.eye(n_levels + 1, n_levels + bool(np.isnan(values).any()))
+    return Basis(column, np.empty(0), effects, np.zeros(effects.shape[1]))

@@ -1,0 +1,107 @@
+"""Fitting the additive model: its design, and its penalties by held-out loss."""
+
+from functools import cache
+
+import numpy as np
+from scipy import sparse
+from threadpoolctl import ThreadpoolController
+
+from ensembles.additive import regression
+from ensembles.additive.design import Basis, level_basis, number_basis
+from ensembles.additive.regression import Problem, Solution
+from ensembles.additive.terms import AdditiveTerms, Term
+from ensembles.attributes.expressions import codes_of
+from ensembles.decision.parts import FittedPart, as_logits
+from ensembles.decision.splits import Drawn, InnerSplits, draw_rows, most_drawn, n_rare
+from trees import sizes
+from trees.data.training import Training
+
+INTERCEPT, DENSE, MANY_LEVELS = range(3)  # the blocks of coefficients that share a penalty
+FIRST_PENALTIES = (1e-6, 64.0, 8.0)
+STEP = 4.0  # a factor on a penalty
+MAX_STEPS = 7
+MIN_FALL = 0.1  # in the summed held-out log loss, for a step to be taken
+
+_threads = cache(ThreadpoolController)
+
+
+def fit_additive(
+    training: Training, inner: InnerSplits, monotonic: np.ndarray, rng: np.random.Generator
+) -> FittedPart:
+    """Fit a regression for each split, and return the mean of the final ones."""
+    most = most_drawn(training)
+    untested = draw_rows(np.flatnonzero(inner.folds < 0), training.labels, inner.weights, most, rng)
+    drawn = Drawn(*map(np.append, inner.scored, untested))
+    values = np.asfortranarray(training.values[drawn.rows], dtype=np.float64)
+    smooth = values.shape[1] < sizes.COLUMNS_PER_RARE_ROW * n_rare(training)
+    bases = [
+        level_basis(j, values[:, j], n)
+        if n
+        else number_basis(j, values[:, j], smooth, monotonic[j])
+        for j, n in enumerate(training.schema.n_levels.tolist())
+    ]
+    bases.sort(key=lambda basis: basis.effects is None)
+    problem = _problem(bases, values, drawn, training, inner)
+    # The products are too thin to share among threads, and one thread gives one result.
+    with _threads().limit(limits=1, user_api="blas"):
+        best = _best_penalties(problem)
+    folds = inner.folds[inner.scored.rows]
+    logits = best.logits[folds, :, np.arange(len(folds))].astype(np.float64)
+    coefficients = as_logits(best.coefficients[inner.final].mean(axis=0).T)
+    ends = np.cumsum([1, *(len(basis.signs) for basis in bases)])
+    intercepts, terms = coefficients[0], []
+    for basis, own in zip(bases, np.split(coefficients, ends)[1:], strict=False):
+        effects = own if basis.effects is None else basis.effects @ own
+        term, mean = Term.centred(basis.column, basis.knots, effects, values, drawn.weights)
+        terms.append(term)
+        intercepts = intercepts + mean
+    terms.sort(key=lambda term: term.column)
+    return FittedPart(AdditiveTerms(terms, intercepts), as_logits(logits))
+
+
+def _problem(
+    bases: list[Basis], values: np.ndarray, drawn: Drawn, training: Training, inner: InnerSplits
+) -> Problem:
+    (rows, weights), wide = drawn, [basis for basis in bases if basis.effects is None]
+    signs = np.concatenate([[0], *(basis.signs for basis in bases if basis.effects is not None)])
+    dense, at = np.ones((len(signs), len(rows)), dtype=np.float32), 1
+    for basis in bases[: len(bases) - len(wide)]:
+        dense[at : at + len(basis.signs)] = basis.design(values[:, basis.column])
+        at += len(basis.signs)
+    sizes = np.array([len(basis.signs) for basis in wide], dtype=np.int64)
+    levels = codes_of(values[:, [basis.column for basis in wide]]) % sizes + sizes.cumsum() - sizes
+    entries = (
+        np.ones(levels.size, dtype=np.float32),
+        levels.ravel(),
+        np.arange(len(rows) + 1) * len(wide),
+    )
+    return Problem(
+        dense=dense,
+        indicators=sparse.csr_array(entries, (len(rows), sizes.sum())),
+        labels=training.labels[rows],
+        n_classes=len(training.classes),
+        training_weights=np.array(
+            [weights * each.train[rows] for each in inner.splits], np.float32
+        ),
+        test_weights=np.array([weights * each.test[rows] for each in inner.splits], np.float32),
+        signs=signs,
+    )
+
+
+def _best_penalties(problem: Problem) -> Solution:
+    """Move each block's penalty in turn, down or else up, for as long as the held-out loss falls."""
+    sizes = 1, len(problem.dense) - 1, problem.indicators.shape[1]
+    blocks, penalties = np.repeat([INTERCEPT, DENSE, MANY_LEVELS], sizes), np.array(FIRST_PENALTIES)
+    best = regression.solve(problem, penalties[blocks], regression.start(problem))
+    for block in np.unique(blocks[1:]):
+        for factor in (1 / STEP, STEP):
+            before = best
+            for _ in range(MAX_STEPS):
+                tried = np.where(np.arange(len(penalties)) == block, factor, 1) * penalties
+                solution = regression.solve(problem, tried[blocks], best)
+                if solution.held_out_loss > best.held_out_loss - MIN_FALL:
+                    break
+                best, penalties = solution, tried
+            if best is not before:
+                break
+    return best

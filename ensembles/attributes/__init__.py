@@ -1,0 +1,1 @@
+"""Constructed attributes, and the search for them."""

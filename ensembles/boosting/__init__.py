@@ -1,0 +1,1 @@
+"""Gradient-boosted trees: binning, class rates of categories, and a chain for each split."""
