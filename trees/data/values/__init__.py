@@ -1,0 +1,1 @@
+"""Values as people write them. File readers and ``Schema`` both read text through this package."""
