@@ -62,6 +62,7 @@ def _add_predict(parser: argparse.ArgumentParser) -> None:
         help="a column to copy; may be repeated (default: all that the model does not use)",
     )
     add("--reasons", type=_count, default=0, metavar="K", help="add each alert's top K reasons")
+    add("--allow-unfamiliar", action="store_true", help="score a new or empty column as missing")
 
 
 def _count(text: str) -> int:

@@ -16,7 +16,7 @@ from ensembles.files import atomic_write
 from trees.estimators.base import Classifier
 
 FORMAT = "rootguided model"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_UNPACKED_BYTES = 4 * 2**30
 MAX_JSON_BYTES = 256 * 2**20
 

@@ -1,5 +1,6 @@
 """Single decision trees, as scikit-learn classifiers."""
 
+from trees.data.schema import UnfamiliarDataError, UnfamiliarDataWarning, allow_unfamiliar
 from trees.estimators.budgeted import BudgetedGARGDTClassifier
 from trees.estimators.classic import (
     AlphaTreeClassifier,
@@ -21,4 +22,7 @@ __all__ = [
     "LogicalTreeClassifier",
     "REPTreeClassifier",
     "RGDTClassifier",
+    "UnfamiliarDataError",
+    "UnfamiliarDataWarning",
+    "allow_unfamiliar",
 ]

@@ -2,15 +2,18 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cache
 
 import pandas as pd
 import pyarrow as pa
-import pyarrow.parquet
 
 from ensembles.datasets.dataset import listing
-from ensembles.datasets.read.columns import AmbiguousNumbers, convert
+from trees.data.schema import Column
+from trees.data.values.cells import Cells
+from trees.data.values.formats import attach_formats
+from trees.data.values.reading import Reading, notes_on, proven_mark, read_columns
 
 
 @dataclass
@@ -20,7 +23,7 @@ class RawTable:
     ``decimal`` is the mark to assume where nothing in the file shows one.
     """
 
-    columns: dict[str, pd.Series | pa.ChunkedArray]
+    columns: dict[str, pd.Series | Cells]
     notes: list[str] = field(default_factory=list)
     decimal: str | None = "."
 
@@ -34,40 +37,40 @@ class RawTable:
         return similar[0]
 
     def frame(self, kinds: Mapping[str, str | None] | None = None) -> pd.DataFrame:
-        """Return all columns, or those in ``kinds``, each as its kind or as what it looks like."""
+        """Return all columns, or those in ``kinds``, each as its kind or as what it looks like.
+
+        The frame remembers how they were written, and ``notes`` gains what a user should know.
+        """
         kinds = dict.fromkeys(self.columns) if kinds is None else kinds
-        done, marks = {}, set()
-        for name, kind in kinds.items():
-            try:
-                done[name], mark = self._convert(name, kind, None)
-                marks.add(mark)
-            except AmbiguousNumbers:
-                continue
-        if unsettled := [name for name in kinds if name not in done]:
-            marks |= set(self._marks(name for name in self.columns if name not in kinds))
-            marks.discard(None)
-            decimal = marks.pop() if len(marks) == 1 else self.decimal
-            done |= {name: self._convert(name, kinds[name], decimal)[0] for name in unsettled}
-        return pd.DataFrame({name: done[name] for name in kinds}, copy=False)
+        written = self._written()
+        asked = {name: kind for name, kind in kinds.items() if name in written}
+        readings = read_columns(written, asked, self.decimal)
+        return self._assemble({name: readings.get(name) or self._typed(name) for name in kinds})
 
-    def _marks(self, names: Iterable[str]) -> Iterator[str | None]:
-        for name in names:
-            try:
-                yield self._convert(name, None, None)[1]
-            except ValueError:  # nobody asked for this column
-                continue
+    def frame_like(self, trained: Mapping[str, Column]) -> pd.DataFrame:
+        """Return the columns in ``trained``, each read and named as its training column was."""
+        written = self._written()
+        proven = cache(lambda: proven_mark(written))  # few files need it
+        return self._assemble(
+            {
+                column.name: column.read(written[name], self.decimal, proven)
+                if name in written
+                else self._typed(name)
+                for name, column in trained.items()
+            }
+        )
 
-    def _convert(
-        self, name: str, kind: str | None, decimal: str | None
-    ) -> tuple[pd.Series, str | None]:
-        column = self.columns[name]
-        if isinstance(column, pd.Series):
-            return column, None
-        try:
-            return convert(column, kind, decimal)
-        except ValueError as error:
-            fault = AmbiguousNumbers if isinstance(error, AmbiguousNumbers) else ValueError
-            raise fault(f"column {name!r}: {error}") from None
+    def _written(self) -> dict[str, Cells]:
+        return {k: v for k, v in self.columns.items() if isinstance(v, pa.ChunkedArray)}
+
+    def _typed(self, name: str) -> Reading:
+        return Reading(self.columns[name])
+
+    def _assemble(self, readings: Mapping[str, Reading]) -> pd.DataFrame:
+        frame = pd.DataFrame({name: each.values for name, each in readings.items()}, copy=False)
+        attach_formats(frame, {name: each.format for name, each in readings.items()})
+        self.notes += [note for note in notes_on(readings) if note not in self.notes]
+        return frame
 
 
 def _name_key(name: str) -> str:

@@ -1,0 +1,161 @@
+"""One training column, which encodes later values as it did its own."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from pandas.api import types
+
+from trees.data.schema.familiarity import ENOUGH_ROWS, is_allowed
+from trees.data.schema.levels import Levels, factorize
+from trees.data.values.cells import Ambiguous, Cells, cells_of
+from trees.data.values.formats import Format
+from trees.data.values.reading import Reading, naming, read_as
+
+KINDS = ("number", "flag", "date", "text")
+_KIND_OF_CONTENT = {
+    **dict.fromkeys(["integer", "floating", "mixed-integer-float", "decimal"], "number"),
+    **dict.fromkeys(["timedelta", "timedelta64"], "number"),
+    **dict.fromkeys(["date", "datetime", "datetime64"], "date"),
+    "boolean": "flag",
+}
+
+
+def kind_of(column: pd.Series) -> str:
+    """Return the kind of a column that is typed already."""
+    content = types.infer_dtype(column, skipna=True)
+    if content == "complex":
+        raise ValueError(f"Complex data not supported: column {column.name!r}.")
+    return _KIND_OF_CONTENT.get(content, "text")
+
+
+@dataclass(frozen=True)
+class Column:
+    """A training column. A model of format version 1 knows no ``format``, and no range."""
+
+    name: str
+    kind: str
+    levels: tuple[str, ...] | None = None
+    format: Format | None = None
+    low: float = np.nan
+    high: float = np.nan
+    usual_high: float = np.nan
+
+    @cached_property
+    def _codes(self) -> Levels:
+        return Levels(self.name, self.levels or (), loose=self.format is not None)
+
+    def code(self, value: object) -> float:
+        """Return the code of a value's level, NaN if it stands for a gap, or ``NEW``."""
+        return self._codes.code(value)
+
+    def encode(self, values: pd.Series, written: Format | None = None) -> np.ndarray:
+        """Return values as floats. ``written`` tells how a file had them, if they were read."""
+        if self.kind == "text":
+            return self._encode_levels(values)
+        found = kind_of(values)
+        if found == "text" or (found == "date") != (self.kind == "date"):
+            values = self.read(cells_of(values), ".").values
+        elif self.format is not None and (self.format.unit or written):
+            self.check_unit(_numbers(values), written)
+        return _seconds(values) if self.kind == "date" else _numbers(values)
+
+    def read(self, cells: Cells, usual: str | None, proven: Callable[[], str | None] = lambda: None) -> Reading:
+        """Type cells as this column was.
+
+        ``usual`` is the decimal mark that their file suggests, and ``proven`` finds one it shows.
+        """
+        with naming(self.name):
+            try:
+                reading = self._read(cells, None)
+            except Ambiguous:
+                mark = proven()
+                reading = self._read(cells, mark) if mark else self._read_either_way(cells, usual)
+        if self.kind == "number":
+            self.check_unit(_numbers(reading.values), reading.format)
+        return reading
+
+    def check_unit(self, values: np.ndarray, written: Format | None) -> None:
+        """Refuse numbers in another unit. Those without one are taken to be in training's."""
+        if self.format is None or self.kind != "number" or np.isnan(self.low):
+            return
+        trained, unit = self.format.unit, written.unit if written else ""
+        if unit and unit != trained and (trained or not self._fits_bare_numbers(values, unit)):
+            had = f"was in {trained!r}" if trained else "had no unit"
+            raise ValueError(
+                f"Column {self.name!r} is in {unit!r}, but {had} in training. Convert it, and "
+                "write it as it was in training."
+            )
+        if trained == "%" and not unit and self._may_be_fractions(values, written is not None):
+            raise ValueError(
+                f"Column {self.name!r} held percentages in training, and these values may be "
+                "fractions. Write 12% or 12, not 0.12; below 1%, write the sign."
+            )
+
+    def _fits_bare_numbers(self, values: np.ndarray, unit: str) -> bool:
+        """Tell whether training may merely have left a unit out, as in 12.5 and then $12.50."""
+        if unit == "%" and self.usual_high <= 1:
+            return False
+        known = values[~np.isnan(values)]
+        return bool(((known >= self.low) & (known <= self.high)).sum() >= 0.8 * len(known))
+
+    def _may_be_fractions(self, values: np.ndarray, from_text: bool) -> bool:
+        sizes = np.abs(values[~np.isnan(values) & (values != 0)])
+        if not len(sizes) or sizes.max() > max(self.usual_high / 20, min(self.high / 50, 1)):
+            return False
+        return bool(from_text or sizes.max() < self.low or len(np.unique(sizes)) >= ENOUGH_ROWS)
+
+    def _read(self, cells: Cells, decimal: str | None) -> Reading:
+        trained = self.format or Format()
+        if self.kind == "number" and {self.low, self.high} <= {0, 1}:
+            with suppress(ValueError):  # yes and no, where training had 1 and 0
+                return read_as(cells, "flag", trained, decimal)
+        was_empty = self.format is not None and np.isnan(self.low)
+        try:
+            return read_as(cells, self.kind, trained, decimal, bool(trained.words) or is_allowed())
+        except ValueError:
+            if was_empty:  # so no tree tests it
+                return Reading(pd.Series(np.full(len(cells), np.nan)))
+            raise
+
+    def _read_either_way(self, cells: Cells, usual: str | None) -> Reading:
+        """Settle numbers such as 1,234 by the mark of training, of the file, or by the range."""
+        marks = {usual, self.format and self.format.decimal} - {None}
+        if len(marks) == 1:
+            return self._read(cells, marks.pop())
+        readings = [self._read(cells, mark) for mark in ".,"]
+        plausible = [
+            each for each in readings if each.values.dropna().between(self.low, self.high).all()
+        ]
+        return plausible[0] if len(plausible) == 1 else self._read(cells, None)
+
+    def _encode_levels(self, values: pd.Series) -> np.ndarray:
+        places, distinct = factorize(values)
+        if isinstance(values.dtype, pd.CategoricalDtype):  # a level that no row has does no harm
+            used = np.bincount(places.astype(np.intp) + 1, minlength=len(distinct) + 1)[1:] > 0
+            distinct = [each if is_used else "" for each, is_used in zip(distinct, used, strict=True)]
+        elif values.dtype.kind in "iuf":
+            for number in distinct:
+                self._codes.check_digits_kept(number)
+        return np.array([*map(self.code, distinct), np.nan])[places]
+
+
+def _numbers(column: pd.Series) -> np.ndarray:
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
+        return column.to_numpy(np.float64)
+    if types.infer_dtype(column, skipna=True).startswith("timedelta"):
+        column = pd.to_timedelta(column).dt.total_seconds()
+    elif not types.is_numeric_dtype(column):
+        column = pd.to_numeric(column.astype(object), errors="coerce")
+    return column.to_numpy(dtype=np.float64, na_value=np.nan)
+
+
+def _seconds(column: pd.Series) -> np.ndarray:
+    if types.is_numeric_dtype(column):  # it is empty
+        return np.full(len(column), np.nan)
+    moments = pd.to_datetime(column, utc=True)
+    since = moments.dt.tz_localize(None).to_numpy("datetime64[us]") - np.datetime64(0, "us")
+    return since / np.timedelta64(1, "s")

@@ -1,0 +1,67 @@
+"""What each column's values were like in training."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from trees.typing import State
+
+_SAMPLE = 256
+_CELLS_AT_ONCE = 2**17  # these stay in the cache, so that the table is fetched from memory once
+
+
+class Profile(NamedTuple):
+    """A figure for each column. Those that need a known value are NaN where there was none."""
+
+    low: np.ndarray
+    high: np.ndarray
+    usual_low: np.ndarray  # nine in ten values lie between these two
+    usual_high: np.ndarray
+    missing: np.ndarray  # the share of the rows
+    new: np.ndarray  # the share of the known values that is expected to be new levels
+
+    @classmethod
+    def of(cls, values: np.ndarray, is_text: np.ndarray) -> Self:
+        """Describe encoded rows."""
+        low, high = np.full((2, values.shape[1]), np.nan)
+        n_missing, new = np.zeros((2, values.shape[1]))
+        step = max(_CELLS_AT_ONCE // values.shape[1], 64)
+        for start in range(0, len(values), step):
+            block = np.asfortranarray(values[start : start + step])
+            least = block.min(axis=0)
+            if np.isnan(least).any():
+                least = np.fmin.reduce(block, axis=0)
+                n_missing += np.isnan(block).sum(axis=0)
+            low, high = np.fmin(low, least), np.fmax(high, np.fmax.reduce(block, axis=0))
+        for j in np.flatnonzero(is_text):
+            counts = np.bincount(values[:, j][~np.isnan(values[:, j])].astype(np.intp))
+            new[j] = (counts == 1).sum() / counts.sum() if counts.any() else 1  # Good and Turing
+        usual_low, usual_high = quantiles(sample_of(values), (0.05, 0.95))
+        return cls(low, high, usual_low, usual_high, n_missing / len(values), new)
+
+    def to_state(self) -> State:
+        """Return the figures by name."""
+        return {name: figures.tolist() for name, figures in self._asdict().items()}
+
+    @classmethod
+    def from_state(cls, state: State, n_columns: int) -> Self:
+        """Rebuild what ``to_state`` returned, trusting none of it."""
+        figures = np.array([state[name] for name in cls._fields], dtype=np.float64)
+        if figures.shape != (len(cls._fields), n_columns):
+            raise ValueError("its columns' ranges are described inconsistently")
+        return cls(*figures)
+
+
+def sample_of(values: np.ndarray) -> np.ndarray:
+    """Return a few hundred rows from all over a table, in step with no cycle that it may have."""
+    if len(values) <= _SAMPLE:
+        return values
+    golden = np.arange(_SAMPLE) * 0.6180339887498949 % 1
+    return values[(golden * len(values)).astype(np.intp)]
+
+
+def quantiles(sample: np.ndarray, shares: tuple[float, ...]) -> np.ndarray:
+    """Return a row for each share, with each column's quantile of its known values."""
+    last = np.maximum((~np.isnan(sample)).sum(axis=0) - 1, 0)
+    places = np.rint(np.outer(shares, last)).astype(np.intp)
+    return np.take_along_axis(np.sort(sample, axis=0), places, axis=0).astype(np.float64)
