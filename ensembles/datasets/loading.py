@@ -1,6 +1,6 @@
 """Each kind of source as a data set."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,12 +10,9 @@ import pandas as pd
 import keel
 from ensembles.datasets.dataset import Dataset, Options
 from ensembles.datasets.read.raw import RawTable
-from ensembles.datasets.read.tables import open_table, read_table
+from ensembles.datasets.read.tables import open_table
 from ensembles.datasets.roles import split_roles
 from ensembles.datasets.screening import screen
-from trees.logic import Examples, read_ace, read_database
-
-RELATIONAL = (".kb", ".toml")
 
 
 def load_table(name: str, files: tuple[Path, ...], options: Options) -> Dataset:
@@ -40,30 +37,6 @@ def load_declared(name: str, files: tuple[Path, ...], options: Options) -> Datas
     return replace(dataset, weights=np.concatenate(weights), notes=notes)
 
 
-def load_relational(name: str, files: tuple[Path, ...], options: Options) -> Dataset:
-    """Load an ACE knowledge base, or a database that a TOML file describes."""
-    if options.target or options.group or options.time:
-        raise ValueError("--target, --group and --time name columns of a single table.")
-    examples, y = read_relational(files[0], labelled=True)
-    if y is None:
-        raise ValueError("it gives no target, so there is nothing to learn.")
-    return screen(name, split_roles(examples, y), options.positive)
-
-
-def read_relational(
-    path: Path, check: Callable[[Path], object] = id, *, labelled: bool
-) -> tuple[Examples, np.ndarray | None]:
-    """Return the examples and labels of a .kb or .toml file; ``check`` sees each table's path."""
-    if path.suffix.lower() == ".kb":
-        return read_ace(path)
-
-    def read(table: Path, codes: list[str]) -> pd.DataFrame:
-        check(table)
-        return read_table(table, codes)
-
-    return read_database(path, read, labelled=labelled)
-
-
 def _from_table(
     name: str, table: RawTable, default: str, options: Options, inputs: Sequence[str] | None = None
 ) -> Dataset:
@@ -77,5 +50,5 @@ def _from_table(
     )
     X = table.frame({each: "text" if each == group != time else None for each in used})
     roles = split_roles(X, target, group, time)
-    dataset = screen(name, roles, options.positive, declared=inputs is not None)
+    dataset = screen(name, roles, options, declared=inputs is not None)
     return replace(dataset, notes=(*table.notes, *dataset.notes))

@@ -8,7 +8,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from ensembles.datasets.copies import copy_groups, first_rows, row_numbers
-from ensembles.datasets.dataset import Dataset, listing, refuse_gaps
+from ensembles.datasets.dataset import Dataset, Options, listing, refuse_gaps
 from ensembles.datasets.labels import choose_positive, clean_labels, spelling_key
 from ensembles.datasets.leaks import leak_notes
 from ensembles.datasets.read.columns import parse_dates
@@ -71,18 +71,18 @@ def from_frame(
     (['age'], 1, [0, 0, 1, 1])
     """
     try:
-        return screen(name, split_roles(X, y, groups, time), positive)
+        return screen(name, split_roles(X, y, groups, time), Options(positive=positive))
     except ValueError as error:
         raise ValueError(f"{name}: {error}") from None
 
 
-def screen(name: str, roles: Roles, positive: Label | None, declared: bool = False) -> Dataset:
+def screen(name: str, roles: Roles, options: Options, declared: bool = False) -> Dataset:
     """Do the work of ``from_frame``; ``declared`` marks a KEEL or ARFF file."""
     X = roles.X
     labels, notes = clean_labels(roles.y, declared=declared)
     groups = None if roles.groups is None else _group_numbers(roles.groups)
     time = None if roles.time is None else _moments(roles.time)
-    positive, share = choose_positive(labels, positive), 0.0
+    positive, share = choose_positive(labels, options.positive), 0.0
     if isinstance(X, pd.DataFrame):
         classes = pd.factorize(labels)[0]
         X, groups, numbers = _without_identifiers(X, classes, groups, notes)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from joblib import parallel_config
 
-from ensembles.datasets import loading
+from ensembles.datasets import loading, relational
 from ensembles.datasets.dataset import Dataset, Options
 from ensembles.datasets.fundus import photographs
 from ensembles.datasets.read.tables import DECLARED, SUFFIXES, prefix_errors
@@ -99,8 +99,8 @@ def _file_source(path: Path) -> Source:
     loader = loading.load_table
     if path.suffix.lower() in DECLARED:
         loader = loading.load_declared
-    elif path.suffix.lower() in loading.RELATIONAL:
-        loader = loading.load_relational
+    elif path.suffix.lower() in relational.RELATIONAL:
+        loader = relational.load_relational
     return Source(path.stem, (path,), loader)
 
 

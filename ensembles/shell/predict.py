@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from ensembles import load
-from ensembles.datasets.loading import RELATIONAL, read_relational
 from ensembles.datasets.output import dump_csv, write_csv
 from ensembles.datasets.read.tables import SUFFIXES, open_table, prefix_errors
+from ensembles.datasets.relational import RELATIONAL, read_relational
 from ensembles.shell.destination import check_destination
 from trees.logic import Examples
 

@@ -45,7 +45,7 @@ def load_features(
     labels = hrf_files(files[0]) or labelled_files(files[0])
     extractor = FundusFeatures(features, progress=True).set_output(transform="pandas")
     X = extractor.fit_transform(list(labels))
-    return screen(name, split_roles(X, list(labels.values())), options.positive)
+    return screen(name, split_roles(X, list(labels.values())), options)
 
 
 def load_mean_colour(name: str, files: tuple[Path, ...], options: Options) -> Dataset:
