@@ -2,14 +2,14 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from ensembles.datasets import from_frame
+from ensembles.datasets import Options, from_frame
 from ensembles.datasets.roles import Column
 from ensembles.eval.metrics.names import METRICS, TIMINGS
 from ensembles.eval.metrics.scoring import mean_curves
@@ -38,6 +38,11 @@ def compare(
     positive: Label | None = None,
     groups: Column | None = None,
     time: Column | None = None,
+    drop: Sequence[str] = (),
+    keep: Sequence[str] = (),
+    categorical: Sequence[str] = (),
+    no_group: bool = False,
+    drop_unlabelled: bool = False,
     seed: int = 0,
     n_jobs: int = -1,
     scheduler: str | None = None,
@@ -65,11 +70,21 @@ def compare(
     target : str, default=None
         The column to predict. In a file, the default is the declared target or the last column.
     positive : label, default=None
-        The positive class. The default is the rarer of two.
+        The positive class. The default is 1, true or yes, or else the rarer of two.
     groups : str or array-like of shape (n_rows,), default=None
         A column's name, or a value for each row. A group stays on one side of every split.
     time : str or array-like of shape (n_rows,), default=None
         A column's name, or a value for each row. Models are then tested on later rows only.
+    drop : list of str, default=()
+        Columns to leave out.
+    keep : list of str, default=()
+        Columns to use as features, whatever screening makes of them.
+    categorical : list of str, default=()
+        Columns to use as categories, though they hold numbers.
+    no_group : bool, default=False
+        Whether to let the subjects and copied rows that screening finds fall on both sides.
+    drop_unlabelled : bool, default=False
+        Whether to leave out the rows that have no label, which are otherwise an error.
     seed : int, default=0
         Seeds the folds, and every ``random_state`` that was left at None.
     n_jobs : int, default=-1
@@ -103,13 +118,22 @@ def compare(
     protocol = Protocol.parse(metric, cv, seed)
     log = partial(print, flush=True) if verbose else lambda text: None
     planned_models = plan_models(models, seed)
+    options = Options(
+        target,
+        positive,
+        drop=_names(drop),
+        keep=_names(keep),
+        categorical=_names(categorical),
+        no_group=no_group,
+        drop_unlabelled=drop_unlabelled,
+    )
     if y is None and isinstance(data, pd.DataFrame):
         y = target
     if y is not None:
         data = from_frame("data", data, y, positive=positive, groups=groups, time=time)
     elif hasattr(data, "shape"):
         raise ValueError("Give the labels too: compare(X, y), or compare(frame, target=COLUMN).")
-    loaders, study = find_inputs(data, target, positive, groups, time, n_jobs or 1)
+    loaders, study = find_inputs(data, options, groups, time, n_jobs or 1)
     study |= {"cv": protocol.cv, "seed": protocol.seed}
     if out is True:
         out = folders.default_folder(study)
@@ -133,6 +157,10 @@ def compare(
                 log(f"The folder's earlier results were moved to {earlier}.")
             write_outputs(result, folder, command)
     return result
+
+
+def _names(columns: Sequence[str]) -> tuple[str, ...]:
+    return (columns,) if isinstance(columns, str) else tuple(columns)
 
 
 def _gather(

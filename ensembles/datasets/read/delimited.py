@@ -99,7 +99,10 @@ def _split_with_arrow(
             pa.py_buffer(data),
             pyarrow.csv.ReadOptions(column_names=schema.names, skip_rows=skip, block_size=1 << 24),
             pyarrow.csv.ParseOptions(
-                delimiter=dialect.delimiter, quote_char=dialect.quote, newlines_in_values=quoted
+                delimiter=dialect.delimiter,
+                quote_char=dialect.quote,
+                newlines_in_values=quoted,
+                ignore_empty_lines=False,
             ),
             pyarrow.csv.ConvertOptions(column_types=schema),
         )
@@ -112,9 +115,8 @@ def _split_row_by_row(data: bytes, dialect: Dialect, schema: pa.Schema, start: i
     """Cut row by row, which is slower, but lets a fault be named with its line."""
     width = len(schema)
     rows = (
-        _checked_width(row, width, line)
+        _checked_width(row, width, line) if "".join(row).strip() else [""] * width
         for line, row in itertools.islice(_rows(data, dialect), start, None)
-        if "".join(row).strip()
     )
     batches = []
     while block := list(itertools.islice(rows, _ROWS_AT_ONCE)):

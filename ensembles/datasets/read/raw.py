@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet
@@ -17,12 +18,15 @@ from ensembles.datasets.read.columns import AmbiguousNumbers, convert
 class RawTable:
     """A file's columns: typed where the file has types, and otherwise still as they were written.
 
-    ``decimal`` is the mark to assume where nothing in the file shows one.
+    ``decimal`` is the mark to assume where nothing in the file shows one. ``rows`` is each
+    row's number below the header, counting from 1 and counting the empty rows that were left out;
+    None stands for 1, 2, 3 and so on.
     """
 
     columns: dict[str, pd.Series | pa.ChunkedArray]
     notes: list[str] = field(default_factory=list)
     decimal: str | None = "."
+    rows: np.ndarray | None = None
 
     def find(self, wanted: str) -> str:
         """Return the column that a user means; case and separators matter only in a tie."""

@@ -133,7 +133,9 @@ def _from_cells(layout: Layout, cells: pa.Table, decimal: str | None) -> RawTabl
         notes = [*notes, f"Passed over, as not data: the last row, {ending[0]!r}."]
     if not keep.all():
         columns = [column.filter(pa.array(keep)) for column in columns]
-    return RawTable(dict(zip(names, columns, strict=True)), notes, decimal)
+    return RawTable(
+        dict(zip(names, columns, strict=True)), notes, decimal, np.flatnonzero(keep) + 1
+    )
 
 
 def _check_names(names: list[str]) -> None:

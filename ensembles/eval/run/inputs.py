@@ -2,14 +2,14 @@
 
 import os
 from collections.abc import Callable
-from dataclasses import asdict
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
 from ensembles.datasets import Dataset, Options, find_sources
 from ensembles.eval.run.keys import data_key, digest
-from trees.typing import Label, State
+from trees.typing import State
 
 DataSource: TypeAlias = str | os.PathLike[str] | Dataset
 Loaders: TypeAlias = dict[str, Callable[[], Dataset]]
@@ -22,9 +22,7 @@ class Inputs(NamedTuple):
     study: State
 
 
-def find_inputs(
-    data: Any, target: str | None, positive: Label, groups: object, time: object, n_jobs: int
-) -> Inputs:
+def find_inputs(data: Any, options: Options, groups: object, time: object, n_jobs: int) -> Inputs:
     """Find the data sets without reading them. The other arguments apply to those in files."""
     items = [data] if isinstance(data, str | os.PathLike | Dataset) else list(data)
     if not items:
@@ -34,7 +32,7 @@ def find_inputs(
     if not paths:
         options = Options()
     elif isinstance(groups, str | None) and isinstance(time, str | None):
-        options = Options(target, positive, groups, time)
+        options = replace(options, group=groups, time=time)
     else:
         raise ValueError("With files, groups and time are names of columns.")
     sources = find_sources(paths)
@@ -44,5 +42,15 @@ def find_inputs(
         raise ValueError("The data sets' names must differ.")
     on_disk = [str(path.resolve() if path.exists() else path) for path in paths]
     in_memory = [f"{d.name}.{digest(data_key(d.X), d.y, d.groups, d.time)}" for d in datasets]
-    settings = {key: None if v is None else str(v) for key, v in asdict(options).items()}
-    return Inputs(loaders, {"data": on_disk + in_memory, **settings})
+    return Inputs(loaders, {"data": on_disk + in_memory, **_settings(options)})
+
+
+def _settings(options: Options) -> State:
+    """Return the options as a study records them. Those that overrule screening count if set."""
+    settings: State = {}
+    for name, value in vars(options).items():
+        if name in ("target", "positive", "group", "time"):
+            settings[name] = None if value is None else str(value)
+        elif value:
+            settings[name] = True if value is True else sorted(map(str, value))
+    return settings
