@@ -11,13 +11,22 @@ import numpy as np
 import pandas as pd
 
 from keel.header import Attribute, read_header
-from keel.syntax import QUOTED, FormatError, LineError, mark, split, value, without_comment
+from keel.syntax import (
+    QUOTED,
+    FormatError,
+    LineError,
+    mark,
+    split,
+    split_as_weka,
+    value,
+    without_comment,
+)
 from keel.text import read_text
 
 MAX_CELLS = 200_000_000  # 1.6 GB as floats; a sparse file of a few megabytes can ask for more
 _CELLS_AT_ONCE = 500_000  # a cell takes eight times more memory as text than as a number
 _WEIGHT = re.compile(r"(?<=[\s,}])\{([^{}'\",]*+)\}\Z")
-_SPARSE_ENTRY = re.compile(rf"\s*+([0-9]{{1,9}})\s++({QUOTED}|(?!['\"])[^,]++)\s*+(?:,|\Z)")
+_SPARSE_ENTRY = re.compile(rf"([0-9]{{1,9}})\s++({QUOTED}|(?!['\"])[^,]++)\s*+(?:,[\s,]*+|\Z)")
 
 
 class Relation(NamedTuple):
@@ -54,7 +63,7 @@ def parse(file: str | os.PathLike[str]) -> Relation:
     Parameters
     ----------
     file : str or path-like
-        A .dat or .arff file, in UTF-8, UTF-16 or Windows-1252.
+        A .dat or .arff file, in any common encoding.
 
     Returns
     -------
@@ -83,7 +92,7 @@ def _parse(text: str) -> Relation:
     stripped = map(without_comment, text.replace("\r\n", "\n").replace("\r", "\n").split("\n"))
     lines = ((number, line) for number, line in enumerate(stripped, 1) if line)
     attributes, inputs, target = read_header(lines)
-    rows = list(lines)
+    rows = [(number, line) for number, line in lines if line.strip(", \t")]
     if len(rows) * len(attributes) > MAX_CELLS:
         raise LineError(
             rows[MAX_CELLS // len(attributes)][0],
@@ -105,15 +114,29 @@ def _block(rows: list[tuple[int, str]], attributes: list[Attribute]) -> list[np.
     weights = np.ones(len(rows))
     cells: list[str] = []
     for i, (number, line) in enumerate(rows):
+        if "{" in line and (bare := line.strip(", \t")).endswith("}"):
+            line = bare if bare.startswith("{") else line.rstrip(", \t")
         if line[-1] == "}" and (match := _WEIGHT.search(line)):
             weights[i] = _weight(match[1], number)
             line = line[: match.start()].rstrip().removesuffix(",").rstrip()
-        row = _sparse(line, zeros, number) if line.startswith("{") else split(line, number)
-        if len(row) != width:
-            raise LineError(number, f"{len(row)} values where {width} attributes are declared")
-        cells += row
+        cells += (
+            _sparse(line, zeros, number) if line.startswith("{") else _dense(line, width, number)
+        )
     numbers = [number for number, _ in rows]
     return [*(_column(a, cells[j::width], numbers) for j, a in enumerate(attributes)), weights]
+
+
+def _dense(text: str, width: int, line: int) -> list[str]:
+    """Return a row's cells. An empty one is missing if the row needs it, and else a spare comma."""
+    row = split(text, line)
+    if len(row) == width:
+        return row
+    filled = [cell for cell in row if cell.strip()]
+    if len(filled) == width:
+        return filled
+    if len(words := split_as_weka(text, line)) == width:
+        return words
+    raise LineError(line, f"{len(row)} values where {width} attributes are declared")
 
 
 def _weight(text: str, line: int) -> float:
@@ -133,7 +156,7 @@ def _zero(attribute: Attribute) -> str:
 def _sparse(text: str, zeros: list[str], line: int) -> list[str]:
     if not text.endswith("}"):
         raise LineError(line, "a sparse row must end with }")
-    text, row, position, seen = text[1:-1].strip(), zeros.copy(), 0, set()
+    text, row, position, seen = text[1:-1].strip().strip(", \t"), zeros.copy(), 0, set()
     while position < len(text):
         match = _SPARSE_ENTRY.match(text, position)
         if not match:

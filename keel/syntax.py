@@ -10,6 +10,7 @@ MISSING = frozenset(["?", "<null>", ""])
 QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 
 _CELL = re.compile(rf"""\s*+({QUOTED}|(?!['"])[^,]*+)\s*+(,|\Z)""")
+_TOKEN = re.compile(rf"{QUOTED}|[^\s,]++")
 _WORD = re.compile(rf"{QUOTED}|\S++")
 # A quote opens only at the start of a cell, so the one in O'Brien hides no comment.
 _BEFORE_COMMENT = re.compile(rf"(?:(?<![^\s,{{])(?:{QUOTED}|['\"].*+)|[^%])*+")
@@ -77,8 +78,13 @@ def split(text: str, line: int) -> list[str]:
     raise LineError(line, f"a quote is not closed, or text follows it: {text[position:][:40]!r}")
 
 
-def _words(text: str, line: int) -> list[str]:
-    words = _WORD.findall(text)
+def split_as_weka(text: str, line: int) -> list[str]:
+    """Return the cells of ``text``, where any run of commas and blanks is one separator."""
+    return _words(text, line, _TOKEN)
+
+
+def _words(text: str, line: int, pattern: re.Pattern[str] = _WORD) -> list[str]:
+    words = pattern.findall(text)
     for word in words:
         if word[0] in "'\"" and not re.fullmatch(QUOTED, word):
             raise LineError(line, f"a quote is not closed: {word[:40]!r}")

@@ -13,7 +13,9 @@ from joblib import parallel_config
 from ensembles.datasets import loading, relational
 from ensembles.datasets.dataset import Dataset, Options
 from ensembles.datasets.fundus import photographs
-from ensembles.datasets.read.tables import DECLARED, SUFFIXES, prefix_errors
+from ensembles.datasets.read.archives import content_name, unpacked
+from ensembles.datasets.read.formats import COMPRESSED, DECLARED, TABLES, is_hidden
+from ensembles.datasets.read.tables import prefix_errors
 from ensembles.datasets.suites import SUITES
 
 _PARTITION = re.compile(r"(.+)-\d+(?:dobscv)?-\d+(?:tra|tst)\.dat")
@@ -90,18 +92,28 @@ def _find(path: Path) -> list[Source]:
     if str(path) in SUITES:
         return _in_folder(SUITES[str(path)])
     if path.is_dir():
-        raise ValueError(f"{path} holds no data files ({', '.join(SUFFIXES)}, .kb) or photographs.")
+        raise ValueError(f"{path} holds no data files ({', '.join(TABLES)}, .kb) or photographs.")
     problem = f"No such file, folder or bundled suite ({', '.join(SUITES)})"
     raise FileNotFoundError(errno.ENOENT, problem, str(path))
 
 
 def _file_source(path: Path) -> Source:
+    if path.suffix.lower() in COMPRESSED:
+        name = Path(path.stem)
+        return Source(
+            name.stem if name.suffix.lower() in TABLES else name.name, (path,), _load_compressed
+        )
     loader = loading.load_table
     if path.suffix.lower() in DECLARED:
         loader = loading.load_declared
     elif path.suffix.lower() in relational.RELATIONAL:
         loader = relational.load_relational
     return Source(path.stem, (path,), loader)
+
+
+def _load_compressed(name: str, files: tuple[Path, ...], options: Options) -> Dataset:
+    with unpacked(files[0]) as file:
+        return _file_source(file).loader(name, (file,), options)
 
 
 def _in_folder(folder: Path) -> list[Source]:
@@ -120,9 +132,16 @@ def _in_folder(folder: Path) -> list[Source]:
 
 
 def _is_data(file: Path, folder: Path) -> bool:
-    # Excel leaves ~$name.xlsx beside an open workbook, and macOS leaves ._name.
-    hidden = any(part.startswith((".", "~$")) for part in file.relative_to(folder).parts)
-    return file.suffix.lower() in (*SUFFIXES, ".kb") and not hidden and not file.is_dir()
+    if is_hidden(file.relative_to(folder)) or file.is_dir():
+        return False
+    if file.suffix.lower() not in COMPRESSED:
+        return file.suffix.lower() in (*TABLES, ".kb")
+    try:
+        content = content_name(file)
+    except ValueError:  # an archive of other things, such as a saved model or photographs
+        return False
+    is_unpacked_too = (file.parent / content).exists()
+    return content.suffix.lower() in TABLES and not is_unpacked_too
 
 
 def _join_partitions(sources: list[Source]) -> list[Source]:

@@ -22,7 +22,7 @@ from ensembles.eval.run.execution import execute
 from ensembles.eval.run.inputs import DataSource, find_inputs
 from ensembles.eval.run.plan import Models, Plan, make_plan, plan_models
 from ensembles.eval.run.store import open_store
-from ensembles.eval.run.tasks import Outcome
+from ensembles.eval.run.tasks import Outcome, Task
 from trees.logic import Examples
 from trees.typing import Label, TableLike
 
@@ -130,7 +130,19 @@ def compare(
     if y is None and isinstance(data, pd.DataFrame):
         y = target
     if y is not None:
-        data = from_frame("data", data, y, positive=positive, groups=groups, time=time)
+        data = from_frame(
+            "data",
+            data,
+            y,
+            positive=positive,
+            groups=groups,
+            time=time,
+            drop=options.drop,
+            keep=options.keep,
+            categorical=options.categorical,
+            no_group=no_group,
+            drop_unlabelled=drop_unlabelled,
+        )
     elif hasattr(data, "shape"):
         raise ValueError("Give the labels too: compare(X, y), or compare(frame, target=COLUMN).")
     loaders, study = find_inputs(data, options, groups, time, n_jobs or 1)
@@ -143,14 +155,15 @@ def compare(
         folders.check(folder, study)  # before the slow reading, and before leaving a lock there
 
     plan = make_plan(loaders, planned_models, protocol, log, skip_unsuited=models is None)
+    tasks = plan.tasks + plan.copies_tasks
     with folders.locked(folder, store_folder):
         if folder:
             folders.record_study(folder, study)
         with open_store(store_folder) as store:
-            outcomes = execute(plan.tasks, store, n_jobs, scheduler, verbose)
+            outcomes = execute(tasks, store, n_jobs, scheduler, verbose)
         result = _gather(plan, outcomes, protocol, folder)
         if folder:
-            contents = [(task.data.name, task.model.name, task.key) for task in plan.tasks]
+            contents = [(task.data.name, task.model.name, task.key) for task in tasks]
             results_key = keys.digest(repr(contents), protocol.metric)
             details = {"command": command, "metric": protocol.metric, "versions": result.versions}
             if earlier := folders.record_results(folder, results_key, details):
@@ -166,8 +179,28 @@ def _names(columns: Sequence[str]) -> tuple[str, ...]:
 def _gather(
     plan: Plan, outcomes: dict[str, Outcome], protocol: Protocol, folder: Path | None
 ) -> Comparison:
-    rows, curves = [], defaultdict(list)
+    curves = defaultdict(list)
     for task in plan.tasks:
+        if (outcome := outcomes[task.key]).error is None:
+            curves[task.data.name, task.model.name].append(
+                np.frombuffer(outcome.curves, np.float32)
+            )
+    return Comparison(
+        scores=_scores(plan.tasks, outcomes),
+        datasets=plan.datasets,
+        unread=plan.unread,
+        curves={cell: mean_curves(each) for cell, each in curves.items()},
+        origins={model.name: model.origin for model in plan.models},
+        protocol=protocol,
+        versions=keys.versions() | keys.library_versions([m.estimator for m in plan.models]),
+        folder=folder,
+        copies_scores=_scores(plan.copies_tasks, outcomes) if plan.copies_tasks else None,
+    )
+
+
+def _scores(tasks: list[Task], outcomes: dict[str, Outcome]) -> pd.DataFrame:
+    rows = []
+    for task in tasks:
         outcome, fold = outcomes[task.key], task.data.folds[task.split]
         dataset, model = task.data.name, task.model.name
         rows.append(
@@ -176,15 +209,4 @@ def _gather(
             | outcome.values
             | {"n_train": len(fold.train()), "n_test": len(fold.test()), "error": outcome.error}
         )
-        if outcome.error is None:
-            curves[dataset, model].append(np.frombuffer(outcome.curves, dtype=np.float32))
-    return Comparison(
-        scores=pd.DataFrame(rows),
-        datasets=plan.datasets,
-        unread=plan.unread,
-        curves={cell: mean_curves(each) for cell, each in curves.items()},
-        origins={model.name: model.origin for model in plan.models},
-        protocol=protocol,
-        versions=keys.versions() | keys.library_versions([m.estimator for m in plan.models]),
-        folder=folder,
-    )
+    return pd.DataFrame(rows)

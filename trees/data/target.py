@@ -72,8 +72,9 @@ def _check_weights(sample_weight: ArrayLike | None, n_rows: int) -> np.ndarray:
         raise ValueError(f"sample_weight is {weights[bad[0]]} in row {bad[0]}, counting from 0.")
     if not weights.any():
         raise ValueError("Every sample weight is zero; at least one must be positive.")
-    # Weights count rows. If all are below 1 they can only be meant as proportions.
-    return weights / weights[weights > 0].mean() if weights.max() < 1 else weights
+    # Weights count rows, and counts average 1 or more. Lighter weights are proportions, which would
+    # leave a tree too little weight to split, so they are raised to that average.
+    return weights / min(weights[weights > 0].mean(), 1.0)
 
 
 def _sorted_classes(found: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -1,5 +1,6 @@
 """The one place that sets numba's options and decides where compiled code is kept."""
 
+import contextlib
 import hashlib
 import inspect
 import os
@@ -13,6 +14,7 @@ from typing import Any, TypeVar, cast
 import numba
 import platformdirs
 from numba.core import event
+from numba.core.caching import FunctionCache
 from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -30,12 +32,14 @@ def kernel(function: Function) -> Function:
     use its own file, ``trees.engine`` and ``trees.sizes``: those are the sources its cache follows.
     """
     folder = _cache_folder(inspect.getfile(function))
-    users_folder = _config.CACHE_DIR
-    _config.CACHE_DIR = folder or users_folder  # read once, by the call below
-    try:
-        compiled = numba.njit(function, cache=folder is not None, nogil=True, **_OPTIONS)
-    finally:
-        _config.CACHE_DIR = users_folder
+    compiled = numba.njit(function, nogil=True, **_OPTIONS)
+    if folder is not None and not _config.DISABLE_JIT:
+        users_folder = _config.CACHE_DIR
+        _config.CACHE_DIR = folder  # read once, by the call below
+        try:
+            compiled._cache = _ForgivingCache(function)  # as cache=True does with numba's own
+        finally:
+            _config.CACHE_DIR = users_folder
     _kernels.add(compiled)
     return cast(Function, compiled)
 
@@ -73,6 +77,22 @@ def _cache_folder(source: str) -> str | None:
     except OSError:
         return None
     return str(folder)
+
+
+class _ForgivingCache(FunctionCache):
+    """numba's cache, in which a damaged or unwritable file costs only a compilation."""
+
+    def load_overload(self, sig: object, target_context: object) -> object:
+        try:
+            return super().load_overload(sig, target_context)
+        except Exception:  # unpickling a damaged file can raise anything
+            with contextlib.suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, sig: object, data: object) -> None:
+        with contextlib.suppress(Exception):  # saving reads the index, which may still be damaged
+            super().save_overload(sig, data)
 
 
 class _Notice(event.Listener):

@@ -21,6 +21,7 @@ from keel.text import read_text
 
 _DIALECT_SAMPLE = 20_000  # characters
 _ROWS_AT_ONCE = 10_000
+_LONGEST_CELL = 2**31 - 1  # the most that the csv module takes on every platform
 
 
 class Dialect(NamedTuple):
@@ -73,6 +74,7 @@ def _rows(data: bytes, dialect: Dialect) -> Iterator[tuple[int, list[str]]]:
     closing = f"(?<=[^{quote}{delimiter}])((?:{quote}{quote})*{quote})"
     padding = re.compile(f"{closing} +(?=[{delimiter}\r\n]|$)")
     trimmed = (padding.sub(r"\1", line) if f"{quote} " in line else line for line in lines)
+    csv.field_size_limit(_LONGEST_CELL)
     reader = csv.reader(
         trimmed, delimiter=delimiter, quotechar=quote, skipinitialspace=True, strict=True
     )

@@ -11,11 +11,15 @@ _FIGURE = re.compile(r"[-+−(]?[$€£]?\s?[.,]?\d[\d.,:/\s'T+-]*(?:[eE][-+]?\d
 
 
 class Layout(NamedTuple):
-    """The column names ("" where there is none), the first data row, and what was passed over."""
+    """The column names ("" where there is none), the first data row, and what was passed over.
+
+    ``n_legends`` counts the rows of units or types between the header and the data.
+    """
 
     names: list[str]
     start: int
     notes: list[str]
+    n_legends: int = 0
 
 
 def find_layout(rows: list[list[str]]) -> Layout:
@@ -48,20 +52,26 @@ def find_layout(rows: list[list[str]]) -> Layout:
         names, passed = [""] * width, [i for i in filled if i < start]
         notes = ["There is no header row, so the columns are called column1, column2 and so on."]
     notes += [f"Passed over, as not data: {_shown(filled[i])!r}." for i in passed[:5]]
-    return Layout(names, start, notes)
+    return Layout(names, start, notes, sum(i > top for i in passed))
 
 
 def _shown(row: list[str]) -> str:
     return " ".join(filter(None, row))[:60]
 
 
-def _is_word(cell: str) -> bool:
+def is_figure(cell: str) -> bool:
+    """Tell whether a cell looks like a number, an amount or a date."""
+    return bool(_FIGURE.fullmatch(cell))
+
+
+def is_word(cell: str) -> bool:
+    """Tell whether a cell holds something other than a figure."""
     return cell not in MISSING and not _FIGURE.fullmatch(cell)
 
 
 def _mostly_figures(cells: tuple[str, ...]) -> bool:
     known = [cell for cell in cells[-20:] if cell not in MISSING]
-    return bool(known) and sum(map(_is_word, known)) <= len(known) / 3
+    return bool(known) and sum(map(is_word, known)) <= len(known) / 3
 
 
 def _has_figures(row: list[str], numeric: list[int], width: int) -> bool:
@@ -74,7 +84,7 @@ def _top_row(filled: dict[int, list[str]], numeric: list[int], used: int) -> int
     for i, row in filled.items():
         size = sum(map(bool, row))
         cells = [row[j] for j in numeric if j < len(row)]
-        is_data = any(map(_FIGURE.fullmatch, cells)) and not any(map(_is_word, cells))
+        is_data = any(map(_FIGURE.fullmatch, cells)) and not any(map(is_word, cells))
         if is_data and size > max(2, used / 2):
             return best if most > used / 2 else i
         if size > most and not (is_data and most > used / 2):
@@ -105,7 +115,7 @@ def _is_header(row: list[str], columns: list[tuple[str, ...]], numeric: list[int
 
 def _has_lone_word(row: list[str], columns: list[tuple[str, ...]], numeric: list[int]) -> bool:
     """Tell whether a word stands over figures. One that recurs, as in 2, 4, more, is a value."""
-    return any(_is_word(row[j]) and columns[j].count(row[j]) <= 2 for j in numeric if j < len(row))
+    return any(is_word(row[j]) and columns[j].count(row[j]) <= 2 for j in numeric if j < len(row))
 
 
 def _is_legend(
@@ -118,4 +128,27 @@ def _is_legend(
             return False
         if j not in figures and cell not in MISSING and column.count(cell) > 1:
             return False
-    return follows_one or _has_lone_word(row, columns, numeric)
+        if j not in figures and cell and _is_written_like_others(cell, column):
+            return False
+    if follows_one:
+        return True
+    # A row of types describes every column, and a row of units only those with figures.
+    has_text = any(cell for j, cell in enumerate(row) if j not in figures)
+    has_gap = not all(cell for cell, column in zip(row, columns, strict=False) if any(column))
+    is_bracketed = any(cell.startswith(("(", "[")) for cell in row)
+    if has_text and has_gap and not is_bracketed:
+        return False
+    return _has_lone_word(row, columns, numeric)
+
+
+def _is_written_like_others(cell: str, column: tuple[str, ...]) -> bool:
+    """Tell a key among keys, such as A17 above B20: most have its pattern, and none recurs."""
+    below = column[column.index(cell) + 1 :] if cell in column else ()
+    alike = [other for other in below if _pattern(other) == _pattern(cell)]
+    return len(set(alike)) > len(below) / 2
+
+
+def _pattern(cell: str) -> str:
+    """Return a cell with A for each capital, a for each small letter and 9 for each number."""
+    letters = ("A" if each.isupper() else "a" if each.islower() else each for each in cell)
+    return re.sub(r"\d+", "9", "".join(letters))

@@ -1,7 +1,6 @@
 """Any table file as a DataFrame."""
 
 import os
-import re
 import unicodedata
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
@@ -15,27 +14,34 @@ import pyarrow.parquet
 
 import keel
 from ensembles.datasets.dataset import listing
+from ensembles.datasets.read.archives import unpacked
 from ensembles.datasets.read.columns import EMPTY
 from ensembles.datasets.read.delimited import read_delimited
+from ensembles.datasets.read.formats import (
+    COMPRESSED,
+    DECLARED,
+    PARQUET,
+    STATISTICAL,
+    TABLES,
+    WORKBOOKS,
+)
 from ensembles.datasets.read.layout import Layout
 from ensembles.datasets.read.limits import MAX_TEXT_BYTES, check_bytes, check_size
 from ensembles.datasets.read.raw import RawTable
+from ensembles.datasets.read.statistical import read_statistical
+from ensembles.datasets.read.totals import count_totals
 from ensembles.datasets.read.workbook import read_workbook
 
-DECLARED = (".dat", ".arff")
-WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
-PARQUET = (".parquet", ".pq")
-SUFFIXES = (*DECLARED, *WORKBOOKS, *PARQUET, ".csv", ".tsv")
-_TOTAL = re.compile(r"(grand )?(totals?|sum):?", re.IGNORECASE)
+SUFFIXES = (*TABLES, *COMPRESSED)
 
 
 def read_table(path: str | os.PathLike[str], codes: Collection[str] = ()) -> pd.DataFrame:
-    """Read a CSV, TSV, Excel, Parquet, KEEL or ARFF file, with every column typed.
+    """Read a text, Excel, Parquet, Stata, SPSS, SAS, KEEL or ARFF file, with every column typed.
 
     Parameters
     ----------
     path : str or path
-        The file. One of no known extension is taken for delimited text.
+        The file, which may be compressed. One of no known extension is taken for delimited text.
     codes : collection of str, default=()
         Columns in which a word among numbers is no error, but makes the column text.
 
@@ -69,7 +75,14 @@ def prefix_errors(path: str | os.PathLike[str]) -> Iterator[None]:
 
 def open_table(path: Path) -> RawTable:
     """Read a file's cells. A file of no known extension is taken for delimited text."""
+    with unpacked(path) as file:
+        return _open_plain(file)
+
+
+def _open_plain(path: Path) -> RawTable:
     suffix = path.suffix.lower()
+    if suffix in STATISTICAL:
+        return read_statistical(path)
     if suffix in PARQUET:
         return _read_parquet(path)
     if suffix in WORKBOOKS:
@@ -111,7 +124,7 @@ def _read_parquet(path: Path) -> RawTable:
 
 
 def _from_cells(layout: Layout, cells: pa.Table, decimal: str | None) -> RawTable:
-    """Name and trim the columns, and drop empty rows, nameless empty columns and a totals row."""
+    """Name and trim the columns, and drop empty rows, nameless empty columns and rows of totals."""
     names, columns, keep = [], [], np.zeros(cells.num_rows, bool)
     unnamed = "unnamed{}" if any(layout.names) else "column{}"
     untrimmed = cells.columns[::-1]
@@ -126,16 +139,15 @@ def _from_cells(layout: Layout, cells: pa.Table, decimal: str | None) -> RawTabl
     _check_names(names)
     if not keep.any():
         raise ValueError("there are no data rows.")
-    last, notes = int(np.flatnonzero(keep)[-1]), layout.notes
-    ending = [column[last].as_py() for column in columns]
-    if _TOTAL.fullmatch(ending[0]) and pc.index(columns[0], ending[0]).as_py() == last > 0:
-        keep[last] = False
-        notes = [*notes, f"Passed over, as not data: the last row, {ending[0]!r}."]
     if not keep.all():
         columns = [column.filter(pa.array(keep)) for column in columns]
-    return RawTable(
-        dict(zip(names, columns, strict=True)), notes, decimal, np.flatnonzero(keep) + 1
-    )
+    rows = np.flatnonzero(keep) + 1 + layout.n_legends
+    n_rows, notes = len(rows) - count_totals(columns, decimal), list(layout.notes)
+    for row in range(n_rows, len(rows)):
+        label = next(cell for column in columns if (cell := column[row].as_py()))
+        notes.append(f"Passed over, as not data: a last row of totals, {label!r}.")
+    data = {name: column[:n_rows] for name, column in zip(names, columns, strict=True)}
+    return RawTable(data, notes, decimal, rows[:n_rows])
 
 
 def _check_names(names: list[str]) -> None:

@@ -11,8 +11,8 @@ import pandas as pd
 
 from ensembles.eval.metrics.names import METRICS, RANGES, TIMINGS, direction
 from ensembles.eval.protocol import Protocol
-from ensembles.eval.report import statistics
-from ensembles.eval.report.statistics import FEWEST_SETS, LEVEL, Interval, Significance
+from ensembles.eval.report import statistics, verdicts
+from ensembles.eval.report.statistics import Interval, Significance
 
 
 @dataclass(frozen=True, repr=False)
@@ -37,6 +37,8 @@ class Comparison:
         The versions of Python and of the libraries.
     folder : Path or None
         The results folder, if one was written.
+    copies_scores : DataFrame or None
+        Like ``scores``, for benchmarks with copied rows, on folds that keep the copies together.
     summary : DataFrame
         A row for each ranked model, best first.
     significance : Significance
@@ -63,6 +65,7 @@ class Comparison:
     protocol: Protocol
     versions: dict[str, str]
     folder: Path | None = None
+    copies_scores: pd.DataFrame | None = None
 
     @property
     def metric(self) -> str:
@@ -87,6 +90,14 @@ class Comparison:
         cells = self.scores.groupby(["dataset", "model"])[column or self.metric]
         table = cells.mean().where(cells.count() == cells.size()).unstack()
         return table.reindex(index=self.datasets.index, columns=list(self.origins))
+
+    @cached_property
+    def copies_together(self) -> pd.DataFrame:
+        """The ranked sets with copied rows, as in ``means()``, but with the copies on one side."""
+        if self.copies_scores is None:
+            return self.ranked.iloc[:0]
+        means = replace(self, scores=self.copies_scores).means()
+        return means.loc[self.ranked.index, self.ranked.columns].dropna(how="all")
 
     @cached_property
     def ranked(self) -> pd.DataFrame:
@@ -151,6 +162,13 @@ class Comparison:
             self.folds(dataset), self._test_ratio(dataset), direction(self.metric)
         )
 
+    @property
+    def needs_tests_per_dataset(self) -> bool:
+        """Whether the sets are too few for a test across them to tell the best from some model."""
+        if min(self.ranked.shape) < 2:
+            return False
+        return any(self.ranked.columns[0] in pair for pair in self.significance.powerless)
+
     @cached_property
     def significance_per_dataset(self) -> dict[str, Significance]:
         """The tests on each ranked data set."""
@@ -169,6 +187,10 @@ class Comparison:
     def verdicts(self) -> list[str]:
         """Return what the tests say of the best model, and what the ranking leaves out."""
         lines = self._test_verdicts() if self.ranked.shape[1] > 1 else []
+        if len(self.copies_together):
+            lines.append(
+                verdicts.on_copies(self.ranked, self.copies_together, METRICS[self.metric])
+            )
         if models := [name for name in self.origins if name not in self.ranked.columns]:
             lines.append(f"Not ranked, for lack of scores: {', '.join(models)}.")
         is_control = self.datasets["control"]
@@ -213,26 +235,11 @@ class Comparison:
 
     def _test_verdicts(self) -> list[str]:
         best, *rest = self.ranked.columns
-        tests = self.significance
-        tied = [model for model in rest if tests.p(best, model) >= LEVEL]
-        favoured = [tests.pair(best, model)["favours"] for model in rest]
-        ahead = [model for model in rest if model in favoured and model not in tied]
-        beaten = [model for model in rest if model not in tied + ahead]
-        overall = "" if tests.friedman is None else f" (Friedman p = {tests.friedman:.2g})"
-        lines = [f"{tests.method}{overall}, at the {LEVEL:.0%} level:"]
-        if beaten:
-            lines.append(f"{best} is significantly better than {', '.join(beaten)}.")
-        if ahead:
-            lines.append(f"{best} has the best mean, yet the test favours {', '.join(ahead)}.")
-        if tied:
-            lines.append(f"{best} is not significantly different from {', '.join(tied)}.")
-        if near := [model for model in tied if tests.pair(best, model)["p"] < LEVEL]:
-            lines.append(
-                f"Tested one pair at a time, uncorrected, it differs from {', '.join(near)}."
-            )
-        if 1 < len(self.ranked) < FEWEST_SETS:
-            lines.append(
-                f"A test across sets needs at least {FEWEST_SETS}; the report tests each set."
+        lines = verdicts.on_tests(self.significance, best, rest)
+        if self.needs_tests_per_dataset:
+            untested = verdicts.untestable(self.significance, best, rest)
+            lines += verdicts.on_each_set(
+                list(self.significance_per_dataset.values()), best, untested
             )
         return lines
 

@@ -13,8 +13,6 @@ import pandas as pd
 from scipy import stats
 
 LEVEL = 0.05
-# With fewer data sets, no signed-rank test can reach LEVEL.
-FEWEST_SETS = 6
 
 
 class Interval(NamedTuple):
@@ -25,11 +23,20 @@ class Interval(NamedTuple):
 
 
 class Significance(NamedTuple):
-    """Every pair of models, tested by ``method``. ``friedman`` is the overall p, if any."""
+    """Every pair of models, tested by ``method``. ``friedman`` is the overall p, if any.
+
+    ``powerless`` holds the pairs that could not be significant even if one model always won.
+    """
 
     method: str
     pairs: pd.DataFrame
     friedman: float | None = None
+    powerless: frozenset[frozenset[str]] = frozenset()
+
+    @property
+    def has_power(self) -> bool:
+        """Whether any pair could have been significant."""
+        return len(self.powerless) < len(self.pairs)
 
     def pair(self, model: str, other: str) -> pd.Series:
         """Return the row of ``pairs`` for two models, in whichever order it has them."""
@@ -44,13 +51,19 @@ def across_sets(means: pd.DataFrame, direction: int = 1) -> Significance:
     """Test a table with a row a data set and a column a model."""
     means = _complete(means)
     pairs = _pairs(means, direction, lambda gap: np.sign(gap) @ stats.rankdata(abs(gap)))
-    pairs["p"] = [_signed_rank(means[a] - means[b]) for a, b in combinations(means.columns, 2)]
+    gaps = [means[a] - means[b] for a, b in combinations(means.columns, 2)]
+    pairs["p"] = [_signed_rank(gap) for gap in gaps]
+    # Two models that always tie are judged by what this many sets could have shown.
+    least = [_signed_rank(gap.abs()) if gap.any() else 2.0 ** (1 - len(gap)) for gap in gaps]
+    powerless = _names(pairs[corrected(pairs.assign(p=least))["p_holm"] >= LEVEL])
     method = f"Wilcoxon signed-rank tests over {len(means)} data sets, Holm-corrected"
     if means.shape[1] < 3:
-        return Significance(method, corrected(pairs))
+        return Significance(method, corrected(pairs), None, powerless)
     differ = (means.nunique(axis=1) > 1).any()
     friedman = stats.friedmanchisquare(*means.to_numpy().T).pvalue if differ else 1.0
-    return Significance(f"Friedman test, then {method}", corrected(pairs), float(friedman))
+    return Significance(
+        f"Friedman test, then {method}", corrected(pairs), float(friedman), powerless
+    )
 
 
 def within_set(folds: pd.DataFrame, test_ratio: float, direction: int = 1) -> Significance:
@@ -63,7 +76,8 @@ def within_set(folds: pd.DataFrame, test_ratio: float, direction: int = 1) -> Si
     else:
         method = "Corrected resampled t-tests"
         pairs["p"] = [corrected_t_test(gap, test_ratio) for gap in gaps]
-    return Significance(f"{method}, Holm-corrected", corrected(pairs))
+    powerless = _names(pairs) if len(folds) < 2 else frozenset()
+    return Significance(f"{method}, Holm-corrected", corrected(pairs), None, powerless)
 
 
 def combined_f_test(gaps: np.ndarray) -> float:
@@ -119,6 +133,10 @@ def _pairs(
         )
     columns = ["model", "other", "difference", "wins", "ties", "losses", "favours"]
     return pd.DataFrame(rows, columns=columns)
+
+
+def _names(pairs: pd.DataFrame) -> frozenset[frozenset[str]]:
+    return frozenset(map(frozenset, zip(pairs["model"], pairs["other"], strict=True)))
 
 
 def _signed_rank(gaps: pd.Series) -> float:

@@ -7,7 +7,6 @@ import pandas as pd
 
 from ensembles.eval.metrics.names import FALSE_ALARM_RATES, METRICS, TIMINGS
 from ensembles.eval.report.comparison import Comparison
-from ensembles.eval.report.statistics import FEWEST_SETS
 
 _LATEX = {
     **{char: "\\" + char for char in "&%$#_{}"},
@@ -37,7 +36,8 @@ def make_tables(result: Comparison) -> dict[str, pd.DataFrame]:
         tables["recall"] = result.summary[list(FALSE_ALARM_RATES)].rename(columns=METRICS)
         tables["metrics"] = result.summary[others].rename(columns=METRICS)
         tables["timings"] = _spaced(result.summary[list(TIMINGS)])
-        if 1 < len(result.ranked) < FEWEST_SETS:
+        tables["copies-together"] = result.copies_together
+        if result.needs_tests_per_dataset:
             each = {name: tests.pairs for name, tests in result.significance_per_dataset.items()}
             pairs = pd.concat(each, names=["dataset", None]).droplevel(1)
             tables["significance-per-dataset"] = _spaced(pairs)

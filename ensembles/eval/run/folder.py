@@ -1,11 +1,13 @@
 """A results folder: one run at a time, and nothing in it is ever written over by another run."""
 
+import itertools
 import json
+import os
 import re
 import sqlite3
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
-from pathlib import Path
+from contextlib import ExitStack, closing, contextmanager, suppress
+from pathlib import Path, PureWindowsPath
 
 from ensembles.eval.run.keys import digest
 from ensembles.eval.run.store import FORMAT
@@ -21,7 +23,14 @@ _WAIT = "Wait for it, or choose another folder with --out."
 def default_folder(study: State) -> Path:
     """Return the folder that the same data and folds always get, whatever the models."""
     stem = re.sub(r"[^\w-]+", "-", Path(study["data"][0]).stem).strip("-")[:40] or "data"
-    return Path("results", f"{stem}-{digest(json.dumps(study))[:8]}")
+    usual = Path("results", f"{stem}-{digest(json.dumps(study))[:8]}")
+    # A folder that was moved with its data is named after the place where the data were.
+    for folder in [usual, *sorted(usual.parent.glob(f"{stem}-*"))]:
+        with suppress(OSError, ValueError):
+            if not _differences(folder, study):
+                return folder
+    names = itertools.chain([usual], (Path(f"{usual}-{n}") for n in itertools.count(2)))
+    return next(folder for folder in names if not (folder / MANIFEST).exists())
 
 
 @contextmanager
@@ -43,8 +52,9 @@ def locked(*folders: Path | None) -> Iterator[None]:
 def record_study(folder: Path, study: State) -> None:
     """Record that ``folder`` belongs to ``study``, unless it holds results of something else."""
     check(folder, study)
-    if not (folder / MANIFEST).exists():
-        _write(folder, {"format": FORMAT, "study": study})
+    manifest = _read(folder) if (folder / MANIFEST).exists() else {"format": FORMAT}
+    routes = [_route(folder, source) for source in study["data"]]
+    _write(folder, {**manifest, "study": study, "data_from_here": routes})
 
 
 def record_results(folder: Path, results_key: str, details: State) -> Path | None:
@@ -68,12 +78,39 @@ def check(folder: Path, study: State) -> None:
     if folder.exists() and not folder.is_dir():
         raise OSError(f"{folder} is a file, not a folder. {_ADVICE}")
     if (folder / MANIFEST).exists():
-        theirs = _read(folder)["study"]
-        if changed := [name for name in study if theirs.get(name) != study[name]]:
-            how = "; ".join(f"{name} was {theirs.get(name)}" for name in changed)
+        if changed := _differences(folder, study):
+            how = "; ".join(f"{name} was {value}" for name, value in changed.items())
             raise ValueError(f"{folder} holds another run's results ({how}). {_ADVICE}")
     elif taken := [name for name in OUTPUTS if (folder / name).exists()]:
         raise ValueError(f"{folder} already holds {taken[0]}, which a run would replace. {_ADVICE}")
+
+
+def _differences(folder: Path, study: State) -> State:
+    """Return the settings of the folder's study in which ``study`` differs from it."""
+    manifest = _read(folder)
+    theirs = manifest["study"]
+    changed = {
+        name: theirs.get(name) for name in study | theirs if theirs.get(name) != study.get(name)
+    }
+    if isinstance(old := changed.get("data"), list) and len(old) == len(study["data"]):
+        routes = [_route(folder, source) for source in study["data"]]
+        if routes == manifest.get("data_from_here") or all(map(_has_moved, old, study["data"])):
+            del changed["data"]
+    return changed
+
+
+def _route(folder: Path, source: str) -> str:
+    """Return the way from the folder to a file, which stays the same when both are moved."""
+    if not Path(source).is_absolute() or Path(source).drive != folder.resolve().drive:
+        return source
+    return Path(os.path.relpath(source, folder.resolve())).as_posix()
+
+
+def _has_moved(old: object, new: str) -> bool:
+    """Tell whether ``new`` is ``old``, or has the name of a file that is no longer at ``old``."""
+    was = PureWindowsPath(str(old))  # which reads the paths of every system
+    is_gone = bool(was.root) and not os.path.exists(str(old))
+    return old == new or (is_gone and was.name == Path(new).name)
 
 
 def _read(folder: Path) -> State:

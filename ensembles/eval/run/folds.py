@@ -9,7 +9,7 @@ from sklearn.model_selection import RepeatedStratifiedKFold
 from ensembles.datasets import Dataset
 from ensembles.eval.metrics.names import DEFINED_ON_ONE_CLASS, METRICS
 from ensembles.eval.protocol import Protocol
-from trees.data.folds import deal_folds
+from trees.data.folds import deal_folds, forward_splits, is_mixed
 
 UNUSED, TRAIN, TEST = 0, 1, 2
 _DRAWS = 30  # tries at a grouped partition that is new and has both classes in every fold
@@ -40,7 +40,7 @@ def make_folds(data: Dataset, protocol: Protocol) -> tuple[list[Fold], list[str]
     if len(codes) < protocol.folds:
         raise ValueError(f"{len(codes)} rows are too few for {protocol.folds} folds.")
     if data.time is not None:
-        return _forward(data, scored, needed, max(protocol.repeats, protocol.folds))
+        return _forward(data.time, data.groups, scored, needed is not None, protocol)
     if data.groups is not None:
         partitions, notes = _grouped(codes, data.groups, needed, protocol)
     else:
@@ -107,56 +107,25 @@ def _grouped(
 
 
 def _forward(
-    data: Dataset, scored: np.ndarray, needed: np.ndarray | None, wanted: int
+    time: np.ndarray,
+    groups: np.ndarray | None,
+    scored: np.ndarray,
+    test_mixed: bool,
+    protocol: Protocol,
 ) -> tuple[list[Fold], list[str]]:
-    """Cut the later half of the rows into windows, each tested after training on all before it."""
-    moments = pd.factorize(data.time, sort=True)[0]
-    if moments.min() < 0:
-        raise ValueError(f"Row {moments.argmin()}, counting from 0, has no time.")
-    if moments.max() == 0:
-        raise ValueError("All rows have the same time, so none is later than another.")
-    ordered = np.sort(moments)
-    for n_windows in range(wanted, 0, -1):
-        places = np.linspace(len(ordered) / 2, len(ordered), n_windows, endpoint=False).astype(int)
-        starts = np.unique(np.maximum(ordered[places], 1))
-        ends = [*starts[1:], ordered[-1] + 1]
-        windows = [_window(moments, *span, data.groups) for span in zip(starts, ends, strict=True)]
-        if all(
-            _has_two_classes(scored[window == TRAIN])
-            and (needed is None or _has_two_classes(needed[window == TEST]))
-            for window in windows
-        ):
-            break
-    else:
-        rarest = scored == np.bincount(scored).argmin()
-        early, late = ((rarest & (windows[0] == side)).sum() for side in (TRAIN, TEST))
-        raise ValueError(
-            "Validating on later rows needs two classes both earlier and later, but the rarest "
-            f"has {early} rows to train on and {late} to test on."
-        )
+    n_wanted = max(protocol.repeats, protocol.folds)
+    splits = forward_splits(time, scored, groups, n_wanted, test_mixed)
+    windows = [(train * TRAIN + test * TEST).astype(np.int8) for train, test in splits]
     note = (
         f"Validated on later rows only: {len(windows)} windows, each after all its training rows."
     )
-    if data.groups is not None:
+    if groups is not None:
         note += " Earlier rows of a tested group are not trained on."
     return [Fold(0, i, window) for i, window in enumerate(windows)], [note]
 
 
-def _window(moments: np.ndarray, start: int, end: int, groups: np.ndarray | None) -> np.ndarray:
-    train, test = moments < start, (moments >= start) & (moments < end)
-    if groups is not None:
-        train &= ~np.isin(groups, groups[test])
-    return (train * TRAIN + test * TEST).astype(np.int8)
-
-
-def _has_two_classes(codes: np.ndarray) -> bool:
-    return len(codes) > 0 and codes.min() < codes.max()
-
-
 def _scorable(partition: np.ndarray, needed: np.ndarray | None, n_folds: int) -> bool:
-    return needed is None or all(
-        _has_two_classes(needed[partition == fold]) for fold in range(n_folds)
-    )
+    return needed is None or all(is_mixed(needed[partition == fold]) for fold in range(n_folds))
 
 
 def _too_rare_message(data: Dataset, protocol: Protocol) -> str:

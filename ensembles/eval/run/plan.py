@@ -21,6 +21,7 @@ from ensembles.eval.models import (
 from ensembles.eval.peers import Encoded
 from ensembles.eval.protocol import Protocol
 from ensembles.eval.run import keys
+from ensembles.eval.run.fitting import takes
 from ensembles.eval.run.folds import make_folds
 from ensembles.eval.run.inputs import Loaders
 from ensembles.eval.run.tasks import FoldedData, PlannedModel, Task
@@ -32,9 +33,13 @@ Models: TypeAlias = Model | Iterable[Model] | Mapping[str, Model]
 
 
 class Plan(NamedTuple):
-    """The work of one comparison. ``datasets`` and ``unread`` are as in ``Comparison``."""
+    """The work of one comparison. ``datasets`` and ``unread`` are as in ``Comparison``.
+
+    ``copies_tasks`` score the benchmarks with copied rows again, with the copies together.
+    """
 
     tasks: list[Task]
+    copies_tasks: list[Task]
     models: list[PlannedModel]
     datasets: pd.DataFrame
     unread: dict[str, str]
@@ -67,6 +72,9 @@ def make_plan(
     A model that cannot take a data set is an error, unless ``skip_unsuited`` is set.
     """
     tasks: list[Task] = []
+    copies_tasks: list[Task] = []
+    # One repeat is enough for a mean over a suite, and adds little to its time.
+    copies_protocol = protocol if len(loaders) <= MOST_DESCRIBED else replace(protocol, repeats=1)
     facts, unread = {}, {}
     for name, load in loaders.items():
         try:
@@ -78,18 +86,22 @@ def make_plan(
             unread[name] = str(error)
             log(f"{name} cannot be scored: {error}")
             continue
+        data.notes.extend(_weight_notes(data, models))
         if len(loaders) <= MOST_DESCRIBED:
             log("\n  ".join([dataset.describe().rstrip(), *data.notes]))
         is_control = name.endswith(CONTROL_SUFFIX) and name.removesuffix(CONTROL_SUFFIX) in facts
         facts[name] = _facts(dataset, data) | {"control": is_control}
         tasks += _tasks(data, models, skip_unsuited)
+        if together := _with_copies_together(dataset, copies_protocol):
+            copies_tasks += _tasks(together, models, skip_unsuited)
     if not facts:
         raise ValueError(f"None of the {len(loaders)} data sets can be scored.")
     datasets = pd.DataFrame(facts.values(), pd.Index(facts, name="dataset"))
     if len(loaders) > MOST_DESCRIBED:
         log(_describe_suite(datasets))
     used = {task.model.name for task in tasks}
-    return Plan(tasks, [model for model in models if model.name in used], datasets, unread)
+    models = [model for model in models if model.name in used]
+    return Plan(tasks, copies_tasks, models, datasets, unread)
 
 
 def _by_name(models: Iterable[Model]) -> dict[str, Model]:
@@ -133,6 +145,23 @@ def _tasks(data: FoldedData, models: list[PlannedModel], skip_unsuited: bool) ->
     return [Task(data, model, split) for model in models for split in range(len(data.folds))]
 
 
+def _weight_notes(data: FoldedData, models: list[PlannedModel]) -> list[str]:
+    if data.weights is None:
+        return []
+    names = ", ".join(model.name for model in models if not takes(model.estimator, "sample_weight"))
+    return [f"Scored with the weights, but cannot be fitted with them: {names}."] if names else []
+
+
+def _with_copies_together(data: Dataset, protocol: Protocol) -> FoldedData | None:
+    """Return the folds that keep a benchmark's copied rows on one side, if there can be any."""
+    if data.copies is None or data.groups is not None or data.time is not None:
+        return None
+    try:
+        return _cut_folds(replace(data, groups=data.copies), protocol)
+    except ValueError:  # the rare class is copies of too few rows
+        return None
+
+
 def _cut_folds(data: Dataset, protocol: Protocol) -> FoldedData:
     if data.weights is not None and not data.weights.all():
         kept = np.flatnonzero(data.weights)
@@ -143,9 +172,22 @@ def _cut_folds(data: Dataset, protocol: Protocol) -> FoldedData:
     positive = None if data.positive is None else classes.tolist().index(data.positive)
     folds, notes = make_folds(data, protocol)
     contents = keys.data_key(data.X), repr(classes.tolist()), codes, data.groups, data.weights
-    key = keys.digest(contents, positive, [fold.assignment for fold in folds])
+    key = keys.digest(
+        contents, data.time, data.screened, positive, [fold.assignment for fold in folds]
+    )
     return FoldedData(
-        data.name, key, data.X, classes, codes, positive, data.groups, data.weights, folds, notes
+        data.name,
+        key,
+        data.X,
+        classes,
+        codes,
+        positive,
+        data.groups,
+        data.time,
+        data.weights,
+        data.screened,
+        folds,
+        notes,
     )
 
 

@@ -10,11 +10,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, clone
-from sklearn.utils.validation import has_fit_parameter
 from threadpoolctl import threadpool_limits
 
 from ensembles.eval.metrics.scoring import score_fold
 from ensembles.eval.peers import Encoded
+from ensembles.eval.run.fitting import RowFacts, configure, fit_arguments
 from ensembles.eval.run.folds import Fold
 from trees.data.training import take_rows
 from trees.logic import Examples
@@ -32,7 +32,9 @@ class FoldedData(NamedTuple):
     codes: np.ndarray
     positive: int | None
     groups: np.ndarray | None
+    time: np.ndarray | None
     weights: np.ndarray | None
+    screened: bool
     folds: list[Fold]
     notes: list[str]
 
@@ -98,14 +100,11 @@ def _evaluate(estimator: BaseEstimator, data: FoldedData, fold: Fold) -> Outcome
     X_train, X_test = take_rows(data.X, train), take_rows(data.X, test)
     y_train = data.classes[data.codes[train]]
     model = clone(estimator)
-    if data.positive is not None and model.get_params(deep=False).get("pos_label", 0) is None:
-        model.set_params(pos_label=data.classes[data.positive])
-    extra = {}
-    if data.groups is not None and has_fit_parameter(model, "groups"):
-        extra["groups"] = data.groups[train]
-    weights = np.ones(len(test))
-    if data.weights is not None:
-        extra["sample_weight"], weights = data.weights[train], data.weights[test]
+    configure(model, None if data.positive is None else data.classes[data.positive], data.screened)
+    known = (data.weights, data.groups, data.time)
+    facts = RowFacts(*(None if each is None else each[train] for each in known))
+    extra = fit_arguments(model, facts.usable(data.codes[train]))
+    weights = np.ones(len(test)) if data.weights is None else data.weights[test]
     is_risk = hasattr(model, "predict_proba")
 
     cpu_start, start = time.process_time(), time.perf_counter()
