@@ -21,6 +21,7 @@ from trees.logic.learn import pruning
 from trees.logic.learn.growth import InductionSettings, LogicalTreeGrower
 from trees.logic.learn.pruning import PruningFold
 from trees.logic.learn.tree import LogicalTree
+from trees.logic.schemas import TableSchemas
 from trees.model.storage import require
 from trees.typing import ClassWeight, Label, Seed, State, TableLike
 
@@ -84,6 +85,8 @@ class LogicalTreeClassifier(Classifier):
         The table whose rows are classified; None for a knowledge base.
     schema_ : Schema
         The columns. Only after a fit on a plain table.
+    schemas_ : TableSchemas
+        The columns of each linked table.
     importances_ : Series
         The share of the information gained that is due to each column, table or predicate.
     feature_importances_ : ndarray of shape (n_features,)
@@ -154,6 +157,7 @@ class LogicalTreeClassifier(Classifier):
             tree = pruning.prune_by_auroc(tree, tried)
         self._remember(training)
         self.tree_, self.main_table_ = tree, examples.store.main
+        self.schemas_ = examples.schemas()
         return self
 
     def _grow(
@@ -253,10 +257,11 @@ class LogicalTreeClassifier(Classifier):
         if X.store.main != self.main_table_:
             wanted = f"rows of {self.main_table_!r}" if self.main_table_ else "a knowledge base"
             raise ValueError(f"The model classifies {wanted}, and these examples are not that.")
-        return X
+        return X.conformed(self.schemas_)
 
     def _fitted_state(self) -> State:
         stored = super()._fitted_state() | {"main_table": self.main_table_}
+        stored |= {"schemas": self.schemas_.to_state()}
         return stored | storage.dump_tree(self.tree_)
 
     def _restore(self, stored: State) -> None:
@@ -265,6 +270,7 @@ class LogicalTreeClassifier(Classifier):
             self.main_table_ = main = stored["main_table"]
             require(main is None or isinstance(main, str), "its table has no name")
             require(self.schema_ is None or main == PLAIN_TABLE, "its columns belong to no table")
+            self.schemas_ = TableSchemas.from_state(stored.get("schemas"))
             self.tree_ = storage.restore_tree(stored, len(self.classes_), main)
         except (TypeError, LookupError) as error:
             raise ValueError(f"its logical tree is malformed: {error!r}") from error

@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from trees.data.schema import Schema
+from trees.data.screening import Overrules, Screening
 from trees.logic.formats import prolog
 from trees.logic.formats.ace.reader import AceReader
 from trees.logic.formats.database_file import TableReader, read_frames
 from trees.logic.formats.frames import LinkedFrames, build_database
+from trees.logic.formats.times import check_children_are_timed
 from trees.logic.formats.utf8 import read_utf8
 from trees.logic.language.literals import PLAIN_TABLE
 from trees.logic.language.notation import plain
@@ -21,6 +23,8 @@ from trees.logic.learn.families import Bias
 from trees.logic.learn.link_bias import MAX_LINKS, LinkBias, RowType
 from trees.logic.query.database import Database, Table, columns_of
 from trees.logic.query.paths import Store
+from trees.logic.schemas import TableSchemas
+from trees.logic.screening import screen_database
 from trees.typing import TableLike
 
 
@@ -45,6 +49,8 @@ class Examples:
         Each example's key, or its index label if its table has no key.
     shape : tuple of (int,)
         The number of examples.
+    times : ndarray of shape (n_examples,) or None
+        Each example's declared time, with dates in seconds; None unless some are later than others.
 
     Examples
     --------
@@ -71,6 +77,7 @@ class Examples:
         keys: Mapping[str, str] | None = None,
         links: Mapping[str, Mapping[str, str]] | None = None,
         times: Mapping[str, str] | None = None,
+        timeless: Collection[str] = (),
         depth: int = 2,
     ) -> Examples:
         """Make an example of each row of one table, with the rows linked to it as its facts.
@@ -89,6 +96,8 @@ class Examples:
             Foreign keys, as ``{"payments": {"account_id": "accounts"}}``.
         times : mapping of str to str, default=None
             Time columns, by table. An example sees no row later than its own time.
+        timeless : collection of str, default=()
+            Child tables that hold dates but whose rows were all known before any example.
         depth : int, default=2
             How many links one test may follow, from 1 to 4.
 
@@ -113,8 +122,9 @@ class Examples:
         >>> X
         <4 Examples of accounts>
         """
-        given = LinkedFrames(tables, examples, target, keys or {}, links or {}, times or {})
-        return _linked_examples(given, depth)
+        timeless = [timeless] if isinstance(timeless, str) else timeless
+        roles = keys or {}, links or {}, times or {}, timeless
+        return _linked_examples(LinkedFrames(tables, examples, target, *roles, ignored={}), depth)
 
     @property
     def shape(self) -> tuple[int]:
@@ -127,6 +137,37 @@ class Examples:
         if isinstance(self.store, Database):
             return self.store.tables[self.store.main].row_names[self.codes].to_numpy()
         return np.array([plain(self.store.constants[c]) for c in self.codes], dtype=object)
+
+    @property
+    def times(self) -> np.ndarray | None:
+        """Each example's declared time, if some are later than others."""
+        if not isinstance(self.store, Database):
+            return None
+        times = self.store.tables[self.store.main].time
+        return None if times is None or len(np.unique(times[self.codes])) < 2 else times[self.codes]
+
+    def schemas(self) -> TableSchemas:
+        """Return what a model stores of these tables, and later gives to ``conformed``."""
+        tables = self.store.tables if isinstance(self.store, Database) else {}
+        return TableSchemas({name: table.schema for name, table in tables.items() if table.schema})
+
+    def conformed(self, schemas: TableSchemas) -> Examples:
+        """Return these examples with their tables encoded by a model's schemas.
+
+        The result has no schemas of its own, so an ensemble's members neither store nor apply any.
+        """
+        if not isinstance(self.store, Database) or self.store.conformed:
+            return self
+        return Examples(schemas.apply(self.store), self.codes, self.bias)
+
+    def screened(
+        self, classes: np.ndarray, groups: np.ndarray | None, timed: bool, overrules: Overrules
+    ) -> tuple[Examples, Screening]:
+        """Return these examples without what would flatter a model, and what was decided."""
+        if not isinstance(self.store, Database):
+            return self, Screening((), (), groups, ())
+        store, found = screen_database(self.store, self.codes, classes, groups, timed, overrules)
+        return Examples(store, self.codes, self.bias), found
 
     def __len__(self) -> int:
         return len(self.codes)
@@ -181,7 +222,7 @@ def read_database(
     text = read_utf8(path)
     try:
         given, depth = read_frames(text, path.parent, read_table, labelled)
-        X = _linked_examples(given, depth)
+        X = _linked_examples(given, depth, for_scoring=not labelled)
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None
     return X, None if given.target is None else given.frames[given.main][given.target].to_numpy()
@@ -228,10 +269,13 @@ def table_examples(schema: Schema, X: TableLike) -> Examples:
     return _all_rows(Database(PLAIN_TABLE, {PLAIN_TABLE: Table(row_names, columns)}), depth=0)
 
 
-def _linked_examples(given: LinkedFrames, depth: int) -> Examples:
+def _linked_examples(given: LinkedFrames, depth: int, *, for_scoring: bool = False) -> Examples:
     if type(depth) is not int or not 1 <= depth <= MAX_LINKS:
         raise ValueError(f"depth must be an integer from 1 to {MAX_LINKS}, not {depth!r}.")
-    return _all_rows(build_database(given), depth)
+    database = build_database(given)
+    if given.times and not for_scoring:  # a model knows which tables were timed, and checks that
+        check_children_are_timed(database)
+    return _all_rows(database, depth)
 
 
 def _all_rows(store: Database, depth: int) -> Examples:

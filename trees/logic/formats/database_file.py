@@ -13,7 +13,9 @@ TableReader = Callable[[Path, list[str]], pd.DataFrame]
 
 _TOP = {"examples": str, "target": str, "depth": int, "tables": dict}
 _TABLE = {"file": str, "key": str, "time": str, "links": dict, "ignore": list, "categorical": list}
+_TABLE |= {"timeless": bool}
 _WORDS = {str: "text in quotes", int: "an integer", dict: "a table", list: "a list"}
+_WORDS |= {bool: "true or false"}
 
 
 def read_frames(
@@ -27,13 +29,15 @@ def read_frames(
     _check_spec(spec)
     tables, main, target = spec["tables"], spec["examples"], spec.get("target")
     frames = {name: _frame(name, table, folder, read_table) for name, table in tables.items()}
-    keys, links, times = (
+    keys, links, times, ignored = (
         {name: table[role] for name, table in tables.items() if role in table}
-        for role in ("key", "links", "time")
+        for role in ("key", "links", "time", "ignore")
     )
     if not labelled and main in frames and target not in frames[main].columns:
         target = None
-    return LinkedFrames(frames, main, target, keys, links, times), spec.get("depth", 2)
+    timeless = [name for name, table in tables.items() if table.get("timeless")]
+    given = LinkedFrames(frames, main, target, keys, links, times, timeless, ignored)
+    return given, spec.get("depth", 2)
 
 
 def _check_spec(spec: dict[str, Any]) -> None:
@@ -64,4 +68,4 @@ def _frame(name: str, table: dict[str, Any], folder: Path, read_table: TableRead
     frame = read_table(folder / table["file"].replace("\\", "/"), ignored + categorical)
     if absent := [column for column in ignored + categorical if column not in frame.columns]:
         raise ValueError(f"Table {name!r} has no column {absent[0]!r}: {list(frame)}.")
-    return frame.astype(dict.fromkeys(categorical, "category")).drop(columns=ignored)
+    return frame.astype(dict.fromkeys(categorical, "category"))

@@ -1,16 +1,16 @@
 """DataFrames and their foreign keys, checked and indexed."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from pandas.api import types
 
 from trees.data.identifiers import names_an_id
-from trees.data.schema import Schema
+from trees.logic.formats.keys import may_match_nothing, parent_rows
+from trees.logic.formats.times import encoded_times
 from trees.logic.query.bindings import RowIndex
-from trees.logic.query.database import Database, EncodedColumn, ForeignKey, Table, columns_of
+from trees.logic.query.database import Database, ForeignKey, Table, naming_table
 
 
 class LinkedFrames(NamedTuple):
@@ -22,29 +22,61 @@ class LinkedFrames(NamedTuple):
     keys: Mapping[str, str]
     links: Mapping[str, Mapping[str, str]]
     times: Mapping[str, str]
+    timeless: Collection[str]
+    ignored: Mapping[str, Collection[str]]
 
 
 def build_database(given: LinkedFrames) -> Database:
-    """Encode the tables. The target and the keys are not stored, so no test can reach them."""
+    """Encode the tables. The target and the keys are not encoded, so no test can reach them."""
     _check_names(given)
-    frames, keys = given.frames, given.keys
-    times = _encoded_times(given)
-    database = Database(given.main, {})
-    for name, frame in frames.items():
-        hidden = {given.target, keys.get(name), *given.links.get(name, ())}
-        row_names = pd.Index(frame[keys[name]]) if name in keys else frame.index
-        database.tables[name] = Table(row_names, _columns(name, frame, hidden), times.get(name))
+    frames = given.frames
+    times = encoded_times({name: frames[name][c] for name, c in given.times.items()}, given.main)
+    database = Database(given.main, {name: _table(given, name, times.get(name)) for name in frames})
     for child, columns in given.links.items():
-        for column, parent in columns.items():
-            rows = _parent_rows(frames[child][column], frames[parent][keys[parent]], parent)
-            index = RowIndex.of(rows, len(frames[parent]))
-            database.links[child, column] = ForeignKey(parent, rows, index)
+        for column in columns:
+            _add_link(database, given, child, column)
     _check_connected(database)
     return database
 
 
+def _table(given: LinkedFrames, name: str, time: np.ndarray | None) -> Table:
+    frame, key = given.frames[name], given.keys.get(name)
+    roles = {given.times.get(name): "time", key: "key"}
+    roles |= dict.fromkeys(given.links.get(name, ()), "link")
+    roles |= dict.fromkeys(given.ignored.get(name, ()), "ignored")
+    table = Table(
+        row_names=frame.index if key is None else pd.Index(frame[key]),
+        columns={},
+        time=time,
+        cells=frame.drop(columns=[given.target], errors="ignore").rename(columns=str),
+        roles={str(column): role for column, role in roles.items() if column is not None},
+        timeless=name in given.timeless,
+    )
+    features = [column for column in table.cells if table.roles.get(column) in (None, "time")]
+    with naming_table(name):
+        return table.showing([each for each in features if not names_an_id(each, strict=True)])
+
+
+def _add_link(database: Database, given: LinkedFrames, child: str, column: str) -> None:
+    parent = given.links[child][column]
+    foreign, key = given.frames[child][column], given.frames[parent][given.keys[parent]]
+    rows = parent_rows(foreign, key, parent)
+    if (rows < 0).all() and not may_match_nothing(foreign, key, len(given.frames[given.main])):
+        raise ValueError(
+            f"No row of {child}.{column} matches a row of {parent}.{key.name}: the first holds "
+            f"{foreign.drop_duplicates().head(3).tolist()} and the second {key.head(3).tolist()}. "
+            f"Spell the keys alike or, if there really are no such rows, leave {child!r} empty."
+        )
+    if len(unmatched := foreign[(rows < 0) & foreign.notna().to_numpy()]):
+        database.notes += (
+            f"{len(unmatched):,} of the {len(rows):,} rows of {child!r} match no row of {parent!r} "
+            f"by {column!r}, such as {unmatched.head(1).tolist()[0]!r}.",
+        )
+    database.links[child, column] = ForeignKey(parent, rows, RowIndex.of(rows, len(key)))
+
+
 def _check_names(given: LinkedFrames) -> None:
-    frames, main, target, keys, links, times = given
+    frames, main, target, keys, links, times, timeless, _ = given
     for name, frame in frames.items():
         if not isinstance(name, str) or not isinstance(frame, pd.DataFrame):
             raise ValueError(f"tables must map names to DataFrames, and {name!r} does not.")
@@ -53,7 +85,7 @@ def _check_names(given: LinkedFrames) -> None:
     if not all(isinstance(each, Mapping) for each in (links, *getattr(links, "values", list)())):
         raise ValueError('links must look like {"payments": {"account_id": "accounts"}}.')
     parents = [parent for columns in links.values() for parent in columns.values()]
-    for name in (main, *keys, *links, *times, *parents):
+    for name in (main, *keys, *links, *times, *timeless, *parents):
         if name not in frames:
             raise ValueError(f"There is no table {name!r}; the tables are {list(frames)}.")
     roles = [*keys.items(), *times.items(), *((t, c) for t in links for c in links[t])]
@@ -62,6 +94,8 @@ def _check_names(given: LinkedFrames) -> None:
             raise ValueError(f"Table {name!r} has no column {column!r}: {list(frames[name])}.")
     if (main, target) in roles:
         raise ValueError(f"The target {target!r} cannot also be a key, a link or a time.")
+    if both := [name for name in timeless if name in times]:
+        raise ValueError(f"Table {both[0]!r} cannot both have a time and be timeless.")
     if keyless := [parent for parent in parents if parent not in keys]:
         raise ValueError(f"A link leads to {keyless[0]!r}, so that table needs a key.")
 
@@ -74,54 +108,3 @@ def _check_connected(database: Database) -> None:
                 reached |= {child, key.parent}
     if apart := [name for name in database.tables if name not in reached]:
         raise ValueError(f"No link joins {apart} to {database.main!r}; add one, or drop the table.")
-
-
-def _columns(name: str, frame: pd.DataFrame, hidden: set[str | None]) -> dict[str, EncodedColumn]:
-    shown = [c for c in frame.columns if c not in hidden and not names_an_id(c, strict=True)]
-    if not shown or not len(frame):
-        return {str(column): EncodedColumn("number", (), np.empty(0)) for column in shown}
-    try:
-        return columns_of(Schema.learn(frame[shown]), frame[shown])
-    except ValueError as error:
-        raise ValueError(f"Table {name!r}: {error}") from None
-
-
-def _encoded_times(given: LinkedFrames) -> dict[str, np.ndarray]:
-    main, times = given.main, given.times
-    if times and main not in times:
-        raise ValueError(f"Times hide what is later than an example, so {main!r} needs one too.")
-    encoded, kinds = {}, {}
-    for name, column in times.items():
-        frame = given.frames[name][[column]]
-        encoded[name] = np.full(len(frame), np.nan)
-        if frame[column].notna().any():
-            kinds[name] = "number" if types.is_numeric_dtype(frame[column]) else "date"
-            try:
-                values = Schema((str(column),), (kinds[name],), (None,), named=True).encode(frame)
-            except ValueError as error:
-                raise ValueError(f"The time of table {name!r}: {error}") from None
-            encoded[name] = values[:, 0]
-    if len(set(kinds.values())) > 1:
-        raise ValueError(f"Times must be all dates or all numbers, not {kinds}.")
-    if times and len(unknown := np.flatnonzero(np.isnan(encoded[main]))):
-        raise ValueError(f"The time of {main!r} is missing in row {unknown[0]}, counting from 0.")
-    return encoded
-
-
-def _parent_rows(foreign: pd.Series, key: pd.Series, parent: str) -> np.ndarray:
-    """Return each foreign key's row. The keys 7, 7.0 and "7" are the same."""
-    codes, wanted = pd.factorize(foreign)
-    known = pd.Index(key)
-    if known.hasnans:
-        raise ValueError(f"The key {key.name!r} of {parent!r} is missing in some rows.")
-    if not (types.is_integer_dtype(known) and types.is_integer_dtype(wanted)):
-        known, wanted = _as_text(known), _as_text(wanted)
-    if known.has_duplicates:
-        twice = known[known.duplicated()].tolist()[0]
-        raise ValueError(f"The key {key.name!r} of {parent!r} holds {twice!r} more than once.")
-    return np.append(known.get_indexer(wanted), -1).astype(np.int32)[codes]
-
-
-def _as_text(keys: pd.Index) -> pd.Index:
-    whole = (int(k) if isinstance(k, float) and k.is_integer() else k for k in keys.tolist())
-    return pd.Index([str(key).strip() for key in whole], dtype=object)

@@ -1,7 +1,11 @@
 """Linked tables, encoded and indexed. All subsets of some examples share one database."""
 
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -26,13 +30,45 @@ def columns_of(schema: Schema, X: TableLike) -> dict[str, EncodedColumn]:
     return dict(zip(schema.names, map(EncodedColumn, schema.kinds, levels, values.T), strict=True))
 
 
+@contextmanager
+def naming_table(name: str) -> Iterator[None]:
+    """Put a table's name before the message of any ValueError."""
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(f"Table {name!r}: {error}") from None
+
+
 @dataclass
 class Table:
-    """The columns that may be tested. ``row_names`` are its keys, or else its index."""
+    """The columns that may be tested. ``row_names`` are its keys, or else its index.
+
+    ``cells`` are all its columns but the target, as they were given, so that they can be encoded
+    again by a model's schema. ``roles`` names those that are a "key", "link", "time" or "ignored".
+    """
 
     row_names: pd.Index
     columns: dict[str, EncodedColumn]
     time: np.ndarray | None = None
+    cells: pd.DataFrame = field(default_factory=pd.DataFrame)
+    schema: Schema | None = None
+    roles: dict[str, str] = field(default_factory=dict)
+    timeless: bool = False
+
+    def showing(self, names: Sequence[str], categorical: Collection[str] = ()) -> Table:
+        """Return this table with a schema learnt from these columns, which alone can be tested."""
+        if not names or not len(self.cells):
+            return replace(self, columns=_without_rows(names), schema=None)
+        return self.encoded_by(Schema.learn(self.cells[list(names)], categorical=categorical))
+
+    def encoded_by(self, schema: Schema) -> Table:
+        """Return this table with the columns of a schema."""
+        columns = columns_of(schema, self.cells) if len(self.cells) else _without_rows(schema.names)
+        return replace(self, columns=columns, schema=schema)
+
+
+def _without_rows(names: Sequence[str]) -> dict[str, EncodedColumn]:
+    return dict.fromkeys(names, EncodedColumn("number", (), np.empty(0)))
 
 
 class ForeignKey(NamedTuple):
@@ -45,11 +81,20 @@ class ForeignKey(NamedTuple):
 
 @dataclass
 class Database:
-    """Linked tables. The rows of the table ``main`` are the examples."""
+    """Linked tables. The rows of the table ``main`` are the examples.
+
+    Once it is ``conformed`` to a model's schemas, it has no cells or schemas of its own.
+    """
 
     main: str
     tables: dict[str, Table]
     links: dict[tuple[str, str], ForeignKey] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+    conformed: bool = False
+    cache: dict[str, Any] = field(default_factory=dict, init=False, repr=False, compare=False)
+
+    def __getstate__(self) -> dict[str, object]:
+        return vars(self) | {"cache": {}}  # or using the examples would change their fingerprint
 
     def table(self, name: str) -> Table:
         """Return a table that a model asks for."""
