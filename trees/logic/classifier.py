@@ -39,7 +39,7 @@ _CONSTRAINTS = {
     ).or_none(),
     "max_depth": parameters.whole(1).or_none(),
     "min_leaf_weight": parameters.between(0, np.inf, closed=False).or_none(),
-    "prune": parameters.one_of(True, False, "auroc"),
+    "prune": parameters.one_of(True, False, "likelihood", "auroc").or_none(),
     "root_guided": parameters.FLAG,
 }
 
@@ -57,8 +57,10 @@ class LogicalTreeClassifier(Classifier):
         The α of the split criterion, from -10 to 10; 1 is information gain.
     criterion : {"gain", "gain_ratio"}, default=None
         None takes an ACE file's ``heuristic``, and gain for tables.
-    prune : bool or "auroc", default=True
-        True prunes by C4.5's estimate of the errors, and "auroc" by cross-validated AUROC.
+    prune : bool, "likelihood" or "auroc", default=None
+        "likelihood" keeps the tests that improve the probabilities enough, even if they change no
+        verdict. True prunes by C4.5's estimate of the errors, and "auroc" by cross-validated AUROC.
+        None is "likelihood" for tables, and True for an ACE file, as in TILDE.
     min_leaf_weight : float, default=None
         The least weight of a branch. None takes an ACE file's ``minimal_cases``, or 2.
     max_depth : int, default=None
@@ -114,7 +116,7 @@ class LogicalTreeClassifier(Classifier):
 
     alpha: float = field(default=1.0, kw_only=False)
     criterion: str | None = None
-    prune: bool | str = True
+    prune: bool | str | None = None
     min_leaf_weight: float | None = None
     max_depth: int | None = None
     max_candidates: int | float | str | None = None
@@ -169,20 +171,23 @@ class LogicalTreeClassifier(Classifier):
         rng: np.random.Generator,
     ) -> LogicalTree:
         bias = examples.bias
+        prune = bias.prune if self.prune is None else self.prune
         settings = InductionSettings(
             alpha=float(self.alpha),
             criterion=self.criterion or bias.criterion,
             min_leaf_weight=float(self.min_leaf_weight or bias.min_leaf_weight),
             max_depth=self.max_depth or np.inf,
             max_candidates=self.max_candidates,
-            penalise_cuts=bool(self.prune),
+            penalise_cuts=bool(prune),
         )
         grower = LogicalTreeGrower(
             examples.store, examples.codes, bias, labels, weights, n_classes, settings, rng
         )
         roots = grower.roots() if self.root_guided else []
         grown = [grower.grow(root) for root in roots] or [grower.grow()]
-        if self.prune and self.prune != "auroc":
+        if prune == "likelihood":
+            grown = [pruning.prune_by_likelihood(tree) for tree in grown]
+        elif prune and prune != "auroc":
             grown = [pruning.prune_by_errors(tree) for tree in grown]
         return max(grown, key=_accuracy_then_size)
 

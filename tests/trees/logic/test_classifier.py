@@ -41,7 +41,7 @@ def test_auroc_pruning_keeps_a_split_that_changes_no_verdict():
     rng = np.random.default_rng(0)
     X = np.column_stack([rng.integers(2, size=1500), rng.normal(size=1500)])
     y = rng.random(1500) < 0.02 + 0.2 * X[:, 0]
-    by_errors = LogicalTreeClassifier().fit(X, y)
+    by_errors = LogicalTreeClassifier(prune=True).fit(X, y)
     by_auroc = LogicalTreeClassifier(prune="auroc", random_state=0).fit(X, y)
     assert not by_errors.tree_.inner
     assert 1 <= len(by_auroc.tree_.inner) <= 3

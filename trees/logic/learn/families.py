@@ -67,6 +67,7 @@ class Bias(ABC):
     root_type: Hashable  # the type of the example's variable
     criterion: str = "gain"
     min_leaf_weight: float = 2.0
+    prune: bool | str = "likelihood"
 
     @abstractmethod
     def families(self, context: PathContext) -> list[Family]:

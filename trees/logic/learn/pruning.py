@@ -1,4 +1,4 @@
-"""Cutting a tree back, by C4.5's estimate of its errors or by its AUROC on held-out examples."""
+"""Cutting a tree back, by its likelihood, its estimated errors or its AUROC on held-out examples."""
 
 from collections.abc import Sequence
 from statistics import NormalDist
@@ -12,6 +12,7 @@ from trees.logic.learn.tree import LogicalTree
 
 CONFIDENCE = 0.25
 N_STRENGTHS_TRIED = 48
+TEST_PRICE = 2.0  # Akaike's price in log-likelihood for two parameters: a cut and a class share
 
 
 class PruningFold(NamedTuple):
@@ -21,6 +22,15 @@ class PruningFold(NamedTuple):
     leaves: np.ndarray
     labels: np.ndarray
     weights: np.ndarray
+
+
+def prune_by_likelihood(tree: LogicalTree) -> LogicalTree:
+    """Replace, from the bottom up, each subtree whose tests gain less than their price."""
+    profits = gains(tree)
+    for node in reversed(tree.inner):
+        below = profits[node + 1] + profits[tree.right[node]]
+        profits[node] = max(0.0, profits[node] - TEST_PRICE + below)
+    return tree.collapse(profits == 0)
 
 
 def prune_by_errors(tree: LogicalTree) -> LogicalTree:

@@ -117,6 +117,7 @@ class AceReader:
         """The language of the settings file."""
         settings = self.settings
         return ModeBias(
+            prune=True,
             head=self.head,
             root_type=MODEL if self.knowledge.models else self.key_type,
             modes=tuple(mode for mode, _ in settings.modes),
