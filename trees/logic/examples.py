@@ -22,9 +22,10 @@ from trees.logic.language.notation import plain
 from trees.logic.learn.families import Bias
 from trees.logic.learn.link_bias import MAX_LINKS, LinkBias, RowType
 from trees.logic.query.database import Database, Table, columns_of
+from trees.logic.query.lineage import example_values
 from trees.logic.query.paths import Store
 from trees.logic.schemas import TableSchemas
-from trees.logic.screening import screen_database
+from trees.logic.screening import overruled, screen_database
 from trees.typing import TableLike
 
 
@@ -146,6 +147,10 @@ class Examples:
         times = self.store.tables[self.store.main].time
         return None if times is None or len(np.unique(times[self.codes])) < 2 else times[self.codes]
 
+    def column(self, name: str) -> pd.Series:
+        """Return each example's value in a column of its table, or in a parent's ``table.column``."""
+        return example_values(self._database(), self.codes, name)
+
     def schemas(self) -> TableSchemas:
         """Return what a model stores of these tables, and later gives to ``conformed``."""
         tables = self.store.tables if isinstance(self.store, Database) else {}
@@ -160,14 +165,28 @@ class Examples:
             return self
         return Examples(schemas.apply(self.store), self.codes, self.bias)
 
+    def overruled(self, overrules: Overrules) -> Examples:
+        """Return these examples with the user's choice of columns, and without any screening."""
+        names_columns = overrules.drop or overrules.keep or overrules.categorical
+        if not isinstance(self.store, Database) and not names_columns:
+            return self
+        return Examples(overruled(self._database(), overrules), self.codes, self.bias)
+
     def screened(
         self, classes: np.ndarray, groups: np.ndarray | None, timed: bool, overrules: Overrules
     ) -> tuple[Examples, Screening]:
         """Return these examples without what would flatter a model, and what was decided."""
         if not isinstance(self.store, Database):
-            return self, Screening((), (), groups, ())
+            return self.overruled(overrules), Screening((), (), groups, ())
         store, found = screen_database(self.store, self.codes, classes, groups, timed, overrules)
         return Examples(store, self.codes, self.bias), found
+
+    def _database(self) -> Database:
+        if not isinstance(self.store, Database):
+            raise ValueError(
+                "A knowledge base has no columns to name; its settings say what to use."
+            )
+        return self.store
 
     def __len__(self) -> int:
         return len(self.codes)

@@ -4,6 +4,8 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
+from trees.data.values.spelling import as_text, spelling_key
+
 FEW_EXAMPLES = 20  # so few may all be new, and have no linked rows yet
 
 
@@ -35,7 +37,7 @@ def may_match_nothing(foreign: pd.Series, key: pd.Series, n_examples: int) -> bo
         return True
     if n_examples >= FEW_EXAMPLES:
         return False
-    spellings = (_plain(_as_text(pd.Index(each.dropna().unique()))) for each in (foreign, key))
+    spellings = (_plain(pd.Index(each.dropna().unique())) for each in (foreign, key))
     return len({bool(each.str.isdigit().all()) for each in spellings if len(each)}) < 2
 
 
@@ -52,11 +54,8 @@ def _respelt_rows(wanted: pd.Index, known: pd.Index, parent: str) -> np.ndarray:
 
 
 def _as_text(keys: pd.Index) -> pd.Index:
-    whole = (int(k) if isinstance(k, float) and k.is_integer() else k for k in keys.tolist())
-    return pd.Index([str(key).strip() for key in whole], dtype=object)
+    return pd.Index([as_text(key).strip() for key in keys.tolist()], dtype=object)
 
 
 def _plain(keys: pd.Index) -> pd.Index:
-    """Return text keys without their case, and whole numbers without their padding."""
-    folded = keys.str.normalize("NFKC").str.casefold()
-    return folded.str.replace(r"^0*(\d+)(\.0+)?$", r"\1", regex=True)
+    return pd.Index([spelling_key(key) for key in keys.tolist()], dtype=object)

@@ -7,6 +7,8 @@ import pandas as pd
 from pandas.api import types
 
 from trees.data.schema import Schema
+from trees.data.values.cells import cells_of, without_placeholders
+from trees.data.values.dates import looks_like_dates, parse_times
 from trees.logic.query.database import Database
 
 _SAMPLE = 200
@@ -17,18 +19,16 @@ def encoded_times(columns: Mapping[str, pd.Series], main: str) -> dict[str, np.n
     if columns and main not in columns:
         raise ValueError(f"Times hide what is later than an example, so {main!r} needs one too.")
     encoded = {name: np.full(len(column), np.nan) for name, column in columns.items()}
-    known = {name: column for name, column in columns.items() if column.notna().any()}
-    kinds = {name: "number" if types.is_numeric_dtype(c) else "date" for name, c in known.items()}
-    for name, column in known.items():
+    known = {}
+    for name, column in columns.items():
         try:
-            schema = Schema((str(column.name),), (kinds[name],), (None,), named=True)
-            encoded[name] = schema.encode(column.to_frame())[:, 0]
+            times = parse_times(column).to_frame()
+            if times.notna().to_numpy().any():
+                known[name] = times.iloc[:, 0]
+                encoded[name] = Schema.learn(times).encode(times)[:, 0]
         except ValueError as error:
             raise ValueError(f"The time of table {name!r}: {error}") from None
-    if len(set(kinds.values())) > 1:
-        raise ValueError(f"Times must be all dates or all numbers, not {kinds}.")
-    if "date" in kinds.values():
-        _check_zones(known)
+    _check_alike(known)
     if columns and len(unknown := np.flatnonzero(np.isnan(encoded[main]))):
         raise ValueError(f"The time of {main!r} is missing in row {unknown[0]}, counting from 0.")
     return encoded
@@ -63,26 +63,22 @@ def _child_tables(database: Database) -> list[str]:
 
 
 def _holds_dates(column: pd.Series) -> bool:
-    sample = _sample(column)
-    if types.is_numeric_dtype(sample) or not len(sample):
+    if types.is_numeric_dtype(column) or column.isna().all():
         return False
-    dates = pd.to_datetime(sample, errors="coerce", utc=True, format="ISO8601")
-    return bool(dates.notna().all())
+    known = without_placeholders(cells_of(column.dropna().head(_SAMPLE))).drop_null()
+    return len(known) > 0 and looks_like_dates(known)
 
 
-def _check_zones(columns: Mapping[str, pd.Series]) -> None:
+def _check_alike(columns: Mapping[str, pd.Series]) -> None:
+    kinds = {name: "date" if c.dtype.kind == "M" else "number" for name, c in columns.items()}
+    if len(set(kinds.values())) > 1:
+        raise ValueError(f"Times must be all dates or all numbers, not {kinds}.")
     by_zone = {
-        pd.Timestamp(moment).tzinfo is not None: f"{name}.{column.name}"
+        isinstance(column.dtype, pd.DatetimeTZDtype): f"{name}.{column.name}"
         for name, column in columns.items()
-        for moment in _sample(column)
     }
     if len(by_zone) > 1:
         raise ValueError(
             f"Times in {by_zone[True]} have a time zone and times in {by_zone[False]} have none, "
             "so which came first is unknown. Give all a zone, or write all in one zone without it."
         )
-
-
-def _sample(column: pd.Series) -> pd.Series:
-    known = column.dropna()
-    return known.iloc[:: 1 + len(known) // _SAMPLE]

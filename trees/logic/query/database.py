@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from trees.data.schema import Schema
+from trees.data.screening import Overrules
 from trees.logic.query.bindings import RowIndex
 from trees.typing import TableLike
 
@@ -90,6 +91,7 @@ class Database:
     tables: dict[str, Table]
     links: dict[tuple[str, str], ForeignKey] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    overrules: dict[str, Overrules] = field(default_factory=dict)  # by table
     conformed: bool = False
     cache: dict[str, Any] = field(default_factory=dict, init=False, repr=False, compare=False)
 
