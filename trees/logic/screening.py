@@ -7,12 +7,9 @@ import pandas as pd
 
 from trees.data.identifiers import is_identifier
 from trees.data.screening import Overrules, Screening, screen_table
+from trees.logic.parents import find_subject
 from trees.logic.query.database import Database, Table, naming_table
-from trees.logic.query.lineage import Ancestor, ancestors, find_column
-
-# A parent is a subject, and no list of districts or wards, if there are many or each has few rows.
-MANY_PARENTS = 100
-FEW_EXAMPLES_EACH = 5
+from trees.logic.query.lineage import ancestors, find_column
 
 
 def screen_database(
@@ -27,7 +24,17 @@ def screen_database(
     database = overruled(database, overrules)
     notes, choices = list(database.notes), database.overrules[database.main]
     if groups is None and not timed and not choices.no_group:
-        groups = _parent_groups(database, rows, classes, notes)
+        links = [
+            link
+            for link in ancestors(database, rows)
+            if link.column not in database.overrules[link.child].keep
+        ]
+        if subject := find_subject(links, database.main, classes):
+            groups, link = subject.groups, subject.link
+            notes.append(
+                f"Examples with the same {link.column!r} of {link.table!r} stay on one side of "
+                "every split."
+            )
     own = database.tables[database.main]
     names = [name for name in own.cells if name not in own.roles and name not in choices.drop]
     found = Screening((), (), groups, ())
@@ -99,9 +106,3 @@ def _identifiers(database: Database, name: str) -> list[str]:
         if (name, column) not in verdicts:
             verdicts[name, column] = is_identifier(table.cells[column], one_class)
     return [column for column in columns if verdicts[name, column]]
-
-
-def _parent_groups(
-    database: Database, rows: np.ndarray, classes: np.ndarray, notes: list[str]
-) -> np.ndarray | None:
-    return None
