@@ -11,10 +11,10 @@ from ensembles.datasets.copies import copy_groups, first_rows, row_numbers
 from ensembles.datasets.dataset import Dataset, Options, listing, refuse_gaps
 from ensembles.datasets.labels import choose_positive, clean_labels, spelling_key
 from ensembles.datasets.leaks import leak_notes
-from ensembles.datasets.read.columns import parse_dates
 from ensembles.datasets.roles import Column, Roles, split_roles
 from ensembles.datasets.suites import is_bundled
 from trees.data.identifiers import is_identifier, is_subject
+from trees.data.values.dates import parse_times
 from trees.logic import Examples
 from trees.typing import Label, TableLike
 
@@ -103,17 +103,11 @@ def _group_numbers(column: pd.Series) -> np.ndarray:
 
 
 def _moments(column: pd.Series) -> np.ndarray:
+    column = parse_times(column)
     refuse_gaps(column.isna().to_numpy(), column.name, "time")
     if pd.api.types.is_numeric_dtype(column):
         return column.to_numpy(dtype=np.int64 if column.dtype.kind == "i" else np.float64)
-    moments = parse_dates(column, "ISO8601")
-    if moments.isna().any():
-        row = int(moments.isna().argmax())
-        raise ValueError(
-            f"column {column.name!r} must hold numbers or dates such as 2024-01-31, "
-            f"but data row {row + 1} holds {column.iloc[row]!r}."
-        )
-    return moments.to_numpy("datetime64[us]")
+    return column.to_numpy("datetime64[us]")
 
 
 def _without_identifiers(

@@ -2,6 +2,7 @@
 
 import sys
 from argparse import Namespace
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -10,9 +11,13 @@ import pandas as pd
 
 from ensembles import load
 from ensembles.datasets.output import dump_csv, write_csv
+from ensembles.datasets.read.percentages import restore_percent_signs
+from ensembles.datasets.read.raw import RawTable
 from ensembles.datasets.read.tables import SUFFIXES, open_table, prefix_errors
 from ensembles.datasets.relational import RELATIONAL, read_relational
-from ensembles.shell.destination import check_destination
+from ensembles.shell.destination import check_destination, check_holds_scores
+from ensembles.shell.tally import describe, tally
+from trees.data.schema import Schema, allow_unfamiliar
 from trees.logic import Examples
 
 _ROWS_EXPLAINED_AT_ONCE = 10_000
@@ -24,15 +29,18 @@ def predict(options: Namespace) -> None:
     if out:
         _check_out(out, [path, Path(options.model)])
     model = load(options.model)
-    with prefix_errors(path):
+    with prefix_errors(path), allow_unfamiliar() if options.allow_unfamiliar else nullcontext():
         if path.suffix.lower() in RELATIONAL:
             X, kept = _read_examples(path, model, options.id, out)
         else:
             X, kept = _read_rows(path, model, options.id)
+        tables = _tables(model, X)
+        counted = tally(tables)
+    with prefix_errors(path), allow_unfamiliar():  # the tally has judged the rows already
         scores = _scores(model, X)
-    alerts = scores["prediction"].to_numpy() == model.pos_label_
-    if options.reasons:
-        scores["reasons"] = _reasons(model, X, alerts, options.reasons)
+        alerts = scores["prediction"].to_numpy() == model.pos_label_
+        if options.reasons:
+            scores["reasons"] = _reasons(model, X, alerts, options.reasons)
     for name, column in scores.items():
         while name in kept:  # the data may itself be the output of an earlier run
             name = f"new_{name}"
@@ -44,12 +52,15 @@ def predict(options: Namespace) -> None:
         sys.stdout.flush()
     label = str(model.pos_label_)
     print(f"Scored {len(kept):,} rows; {alerts.sum():,} are predicted {label!r}.", file=sys.stderr)
+    if tables:
+        print(describe(counted), file=sys.stderr)
 
 
 def _check_out(out: Path, inputs: list[Path]) -> None:
     check_destination(out, inputs)
     if out.suffix.lower() in {*SUFFIXES, *RELATIONAL, ".zip"} - {".csv"}:
         raise ValueError(f"the scores are written as CSV, so --out cannot end in {out.suffix}.")
+    check_holds_scores(out)
 
 
 def _read_rows(path: Path, model: Any, ids: list[str] | None) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -58,23 +69,33 @@ def _read_rows(path: Path, model: Any, ids: list[str] | None) -> tuple[pd.DataFr
     if schema is None:
         raise ValueError("the model was fitted on relational data, and needs a .kb or .toml file.")
     table = open_table(path)
+    trained = dict(zip(_find_columns(table, schema, ids), schema.columns, strict=True))
+    in_percent = [name for name, each in trained.items() if each.format and each.format.unit == "%"]
+    restore_percent_signs(table, path, in_percent)
+    X = table.frame_like(trained)
+    if not schema.named:  # the columns go by position, so those left out keep their places
+        X = X.reindex(columns=schema.given_names)
     for note in table.notes:
         print(note, file=sys.stderr)
-    if schema.named:
-        used = [table.find(name) for name in schema.names]
-    else:
-        named = [table.find(name) for name in ids or ()]
-        used = [name for name in table.columns if name not in named]
-    features = set(used)
-    if len(features) != len(schema.names):
-        raise ValueError(f"the model needs {len(schema.names)} columns, not {len(features)}.")
-    X = table.frame(dict(zip(used, schema.kinds, strict=True))).set_axis(schema.names, axis=1)
     copied = (
-        map(table.find, ids) if ids else (name for name in table.columns if name not in features)
+        map(table.find, ids) if ids else (name for name in table.columns if name not in trained)
     )
     kept = table.frame(dict.fromkeys(copied, "text"))
     # A KEEL or ARFF number is a float, but the ID 17 should not come back as 17.0.
-    return X, kept.convert_dtypes() if len(kept) else _numbered(len(X))
+    return X, kept.convert_dtypes() if len(kept) else _numbered(table, len(X))
+
+
+def _find_columns(table: RawTable, schema: Schema, ids: list[str] | None) -> list[str]:
+    """Return the file's name for each of the model's columns."""
+    if schema.named:
+        found, n_needed = list(map(table.find, schema.names)), len(schema.names)
+    else:
+        copied = list(map(table.find, ids or ()))
+        found = [name for name in table.columns if name not in copied]
+        n_needed = len(schema.given_names)
+    if len(set(found)) != n_needed:
+        raise ValueError(f"the model needs {n_needed} columns, not {len(set(found))}.")
+    return found if schema.named else [found[j] for j in schema.positions]
 
 
 def _read_examples(
@@ -90,8 +111,21 @@ def _read_examples(
     return examples, pd.DataFrame({"id": examples.keys})
 
 
-def _numbered(n_rows: int) -> pd.DataFrame:
-    return pd.DataFrame({"row": np.arange(1, n_rows + 1)})
+def _numbered(table: RawTable, n_rows: int) -> pd.DataFrame:
+    return pd.DataFrame({"row": np.arange(1, n_rows + 1) if table.rows is None else table.rows})
+
+
+def _tables(model: Any, X: pd.DataFrame | Examples) -> list[tuple[str, Schema, pd.DataFrame]]:
+    """Return each table that the model has a schema for, with the prefix of its columns' names."""
+    if isinstance(X, pd.DataFrame):
+        return [("", model.schema_, X)]
+    schemas = model.schemas_.by_table if hasattr(model, "schemas_") else {}
+    given = getattr(X.store, "tables", {})  # a knowledge base has facts instead
+    return [
+        (f"{name}.", schema, given[name].cells)
+        for name, schema in schemas.items()
+        if name in given and len(given[name].cells)
+    ]
 
 
 def _scores(model: Any, X: Any) -> pd.DataFrame:

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from typing import NamedTuple
 
-from ensembles.datasets.read.columns import MISSING
+from trees.data.values.spelling import MISSING
 
 SAMPLE_ROWS = 200
 _FIGURE = re.compile(r"[-+−(]?[$€£]?\s?[.,]?\d[\d.,:/\s'T+-]*(?:[eE][-+]?\d+)?[Z%)€]?")

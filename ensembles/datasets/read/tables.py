@@ -15,7 +15,6 @@ import pyarrow.parquet
 import keel
 from ensembles.datasets.dataset import listing
 from ensembles.datasets.read.archives import unpacked
-from ensembles.datasets.read.columns import EMPTY
 from ensembles.datasets.read.delimited import read_delimited
 from ensembles.datasets.read.formats import (
     COMPRESSED,
@@ -31,6 +30,7 @@ from ensembles.datasets.read.raw import RawTable
 from ensembles.datasets.read.statistical import read_statistical
 from ensembles.datasets.read.totals import count_totals
 from ensembles.datasets.read.workbook import read_workbook
+from trees.data.values.cells import EMPTY
 
 SUFFIXES = (*TABLES, *COMPRESSED)
 

@@ -1,5 +1,6 @@
 """One training column, which encodes later values as it did its own."""
 
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ from trees.data.schema.levels import Levels, factorize
 from trees.data.values.cells import Ambiguous, Cells, cells_of
 from trees.data.values.formats import Format
 from trees.data.values.reading import Reading, naming, read_as
+from trees.data.values.units import is_currency, unit_key
 
 KINDS = ("number", "flag", "date", "text")
 _KIND_OF_CONTENT = {
@@ -48,6 +50,10 @@ class Column:
     def _codes(self) -> Levels:
         return Levels(self.name, self.levels or (), loose=self.format is not None)
 
+    @property
+    def _decimal(self) -> str | None:
+        return None if self.format is None else self.format.decimal
+
     def code(self, value: object) -> float:
         """Return the code of a value's level, NaN if it stands for a gap, or ``NEW``."""
         return self._codes.code(value)
@@ -58,12 +64,14 @@ class Column:
             return self._encode_levels(values)
         found = kind_of(values)
         if found == "text" or (found == "date") != (self.kind == "date"):
-            values = self.read(cells_of(values), ".").values
+            values = self.read(cells_of(values), self._decimal or ".").values
         elif self.format is not None and (self.format.unit or written):
             self.check_unit(_numbers(values), written)
         return _seconds(values) if self.kind == "date" else _numbers(values)
 
-    def read(self, cells: Cells, usual: str | None, proven: Callable[[], str | None] = lambda: None) -> Reading:
+    def read(
+        self, cells: Cells, usual: str | None, proven: Callable[[], str | None] = lambda: None
+    ) -> Reading:
         """Type cells as this column was.
 
         ``usual`` is the decimal mark that their file suggests, and ``proven`` finds one it shows.
@@ -72,6 +80,8 @@ class Column:
             try:
                 reading = self._read(cells, None)
             except Ambiguous:
+                if self.kind != "number":
+                    raise
                 mark = proven()
                 reading = self._read(cells, mark) if mark else self._read_either_way(cells, usual)
         if self.kind == "number":
@@ -99,6 +109,8 @@ class Column:
         """Tell whether training may merely have left a unit out, as in 12.5 and then $12.50."""
         if unit == "%" and self.usual_high <= 1:
             return False
+        if unit != "%" and not is_currency(unit):  # 75, then 165 lb; but weight_kg, then 75 kg
+            return unit in map(unit_key, re.split(r"[\s_()\[\],]+", self.name))
         known = values[~np.isnan(values)]
         return bool(((known >= self.low) & (known <= self.high)).sum() >= 0.8 * len(known))
 
@@ -123,7 +135,7 @@ class Column:
 
     def _read_either_way(self, cells: Cells, usual: str | None) -> Reading:
         """Settle numbers such as 1,234 by the mark of training, of the file, or by the range."""
-        marks = {usual, self.format and self.format.decimal} - {None}
+        marks = {usual, self._decimal} - {None}
         if len(marks) == 1:
             return self._read(cells, marks.pop())
         readings = [self._read(cells, mark) for mark in ".,"]
@@ -136,7 +148,9 @@ class Column:
         places, distinct = factorize(values)
         if isinstance(values.dtype, pd.CategoricalDtype):  # a level that no row has does no harm
             used = np.bincount(places.astype(np.intp) + 1, minlength=len(distinct) + 1)[1:] > 0
-            distinct = [each if is_used else "" for each, is_used in zip(distinct, used, strict=True)]
+            distinct = [
+                each if is_used else "" for each, is_used in zip(distinct, used, strict=True)
+            ]
         elif values.dtype.kind in "iuf":
             for number in distinct:
                 self._codes.check_digits_kept(number)

@@ -54,18 +54,15 @@ def is_allowed() -> bool:
     return _allowed.get()
 
 
-def check_familiar(
-    values: np.ndarray, n_new: np.ndarray, profile: Profile, names: Sequence[str], ranged: np.ndarray
+def check_columns(
+    values: np.ndarray, n_new: np.ndarray, profile: Profile, names: Sequence[str]
 ) -> None:
-    """Refuse columns that are new or empty, and warn of ``ranged`` ones that are out of range.
-
-    ``n_new`` counts each column's new levels, which are NaN in ``values``.
-    """
+    """Refuse columns that are new or empty. ``n_new`` counts the NaN that are new levels."""
     if len(values) < ENOUGH_ROWS or is_allowed():
         return
     sample = sample_of(values)
-    gaps = np.isnan(sample).mean(axis=0)
-    suspects = np.flatnonzero((gaps > 0.9 * _NEARLY_ALL_NEW) | (n_new >= ENOUGH_ROWS))
+    gaps = np.isnan(sample).sum(axis=0)
+    suspects = np.flatnonzero((gaps > len(sample) / 2) | (n_new >= ENOUGH_ROWS))
     faults = {j: _fault(values[:, j], int(n_new[j]), profile, j) for j in suspects.tolist()}
     found = [f"{names[j]!r} {fault}" for j, fault in faults.items() if fault]
     if found and not _varies_one_row(sample, profile):
@@ -73,12 +70,21 @@ def check_familiar(
             f"Column {'; column '.join(found[:10])}. Correct the data or, to score such values as "
             "missing, use --allow-unfamiliar, or `with trees.allow_unfamiliar():` in Python."
         )
-    for j in out_of_range(sample, profile, ranged)[:10]:
+
+
+def warn_of_ranges(
+    values: np.ndarray, profile: Profile, names: Sequence[str], ranged: np.ndarray
+) -> None:
+    """Warn of each of the ``ranged`` columns that is out of range."""
+    for j in () if is_allowed() else out_of_range(values, profile, ranged)[:10]:
         warnings.warn(range_note(names[j], values, profile, j), UnfamiliarDataWarning, stacklevel=2)
 
 
-def out_of_range(sample: np.ndarray, profile: Profile, ranged: np.ndarray) -> list[int]:
+def out_of_range(values: np.ndarray, profile: Profile, ranged: np.ndarray) -> list[int]:
     """Return those of the ``ranged`` columns that as a whole lie outside their training range."""
+    if len(values) < ENOUGH_ROWS:
+        return []
+    sample = sample_of(values)
     n_known = (~np.isnan(sample)).sum(axis=0)
     beyond = (sample < profile.low) | (sample > profile.high)
     (median,) = quantiles(sample, (0.5,))

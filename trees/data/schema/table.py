@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from trees.data.schema.columns import KINDS, Column, kind_of
-from trees.data.schema.familiarity import check_familiar
+from trees.data.schema.familiarity import ENOUGH_ROWS, check_columns, warn_of_ranges
 from trees.data.schema.inputs import as_table, column_names, each_column, is_plain, take_columns
 from trees.data.schema.levels import NEW, learn_levels
 from trees.data.schema.profile import Profile
@@ -153,8 +153,9 @@ class Schema:
         with training is an error, and one that lies outside its range gives a warning.
         """
         values, n_new = self.encode_and_count(X, keep_float32=keep_float32)
-        if self.profile is not None:
-            check_familiar(values, n_new, self.profile, self.names, self.is_number)
+        if self.profile is not None and len(values) >= ENOUGH_ROWS:
+            check_columns(values, n_new, self.profile, self.names)
+            warn_of_ranges(values, self.profile, self.names, self.is_number)
         return values
 
     def encode_and_count(self, X: TableLike, *, keep_float32: bool = False) -> Encoded:
@@ -271,10 +272,10 @@ class Schema:
         return [j for j, each in enumerate(self.formats) if each.unit == "%"]
 
     def _check_units(self, values: np.ndarray, written: Mapping[str, Format]) -> None:
-        for j in range(len(self.names)) if written else self._in_percent:
-            found = written.get(self.names[j])
-            if found or j in self._in_percent:
-                self.columns[j].check_unit(values[:, j], found)
+        units = {name for name, each in written.items() if each.unit}
+        with_units = [j for j, name in enumerate(self.names) if name in units] if units else []
+        for j in (*with_units, *self._in_percent):
+            self.columns[j].check_unit(values[:, j], written.get(self.names[j]))
 
     def _encode_cells(self, X: CheckedTable) -> Encoded | None:
         """Encode rows of plain strings and numbers; return None on meeting anything else."""

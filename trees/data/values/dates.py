@@ -97,6 +97,11 @@ def read_dates(
         with contextlib.suppress(pa.ArrowInvalid):  # as programs write them, and many times faster
             return Dates(known.cast(pa.timestamp("us")).to_pandas(), None, None)
     written = _Written(known)
+    if day_first is None and written.may_start_with_years():
+        raise Ambiguous(
+            f"{first_known(known)[0].as_py()!r} may have the day or the year first. "
+            "Write the dates as 2024-01-31."
+        )
     day_first = _order(written, day_first)
     note = written.choose_century(name, day_first is not False, last_year)
     times = written.times(day_first is not False)
@@ -114,7 +119,7 @@ def read_dates(
 def last_year_for(earliest: int, latest: int) -> int:
     """Return the last year that two digits may mean, in a column that spanned these years."""
     ahead = _YEARS_AHEAD if latest - earliest <= _YEARS_OF_A_LOG else 0
-    return min(earliest + 99, max(latest + ahead, date.today().year))
+    return min(earliest + 99, max(latest + ahead, date.today().year), date.max.year)
 
 
 class _Written:
@@ -128,11 +133,19 @@ class _Written:
         days = pa.concat_arrays([days, pa.array([""])])  # for cells of several lines
         clocks, places = distinct(pc.struct_field(parts, "clock"))
         self.clocks = np.append(_since_midnight(clocks), np.timedelta64("NaT", "us"))[places]
-        fields = _fields(days)
+        self.fields = fields = _fields(days)
         self.either_order = matches(fields, _EITHER_ORDER)
         self.dotted = bool(matches(days, r"^\d+\.")[self.either_order].all())
         self.short = ~matches(fields, r"\d{4}")
         self.days = {order: _days(fields, order) for order in (True, False)}
+
+    def may_start_with_years(self) -> bool:
+        """Tell 24-01-31, 24-02-15 and so on, whose last field varies as days do, from 31-01-24."""
+        cut = [
+            day.split() for day in self.fields.filter(self.either_order & self.short).to_pylist()
+        ]
+        firsts, lasts = ({int(day[i]) for day in cut} for i in (0, 2))
+        return len(lasts) > max(7, 2 * len(firsts)) and min(firsts) > 12 and max(lasts) <= 31
 
     def times(self, day_first: bool) -> np.ndarray:
         """Return each row's time, with NaT where it has none in this order."""
@@ -174,9 +187,9 @@ def _order(written: _Written, expected: bool | None) -> bool | None:
         # One slip of the hand must not turn round every other date of a column.
         is_slip = expected is not None and differ.any() and abs(unread[True] - unread[False]) == 1
         return expected if is_slip else shown
-    if written.dotted:  # 03.02.2024 has the day first wherever dots are usual
-        return True if expected is None else expected
-    if expected is None and differ.any():
+    if written.dotted and expected is not False:  # wherever dots are usual, the day is first
+        return True
+    if (expected is None or written.dotted) and differ.any():
         row = int(np.append(differ, False)[written.rows].argmax())
         raise Ambiguous(
             f"{written.known[row].as_py()!r} may have the day or the month first, and no row "

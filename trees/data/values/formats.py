@@ -30,7 +30,7 @@ class Format(NamedTuple):
     def from_state(cls, state: State) -> Self:
         """Rebuild what ``to_state`` returned, trusting none of it."""
         unit, decimal, words, day_first, year = cls(**state)
-        if decimal not in (None, ".", ",") or not (year is None or 100 < year < 10_000):
+        if decimal not in (None, ".", ",") or not (year is None or 0 < year < 10_000):
             raise ValueError("a column's format is unknown")
         order = None if day_first is None else bool(day_first)
         return cls(str(unit), decimal, tuple(map(str, words)), order, year and int(year))
@@ -38,8 +38,7 @@ class Format(NamedTuple):
 
 def attach_formats(frame: pd.DataFrame, formats: Mapping[str, Format]) -> None:
     """Record how a frame's columns were written. Its rows and columns keep the record."""
-    usual = (Format(), Format(decimal="."))
-    if states := {name: each.to_state() for name, each in formats.items() if each not in usual}:
+    if states := {name: each.to_state() for name, each in formats.items() if each != Format()}:
         frame.attrs[_ATTRIBUTE] = json.dumps(states)
 
 

@@ -18,7 +18,9 @@ _DIGITS = {
     ".": r"(\d+|[1-9]\d{0,2}((,\d{2,3})*,\d{3}|([ '’]\d{3})+))(\.\d*)?|\.\d+",
     ",": r"(\d+|[1-9]\d{0,2}([. '’]\d{3})+)(,\d*)?|,\d+",
 }  # by decimal mark
-_NUMBER = {mark: rf"(?i)^(({digits})(e[-+]?\d+)?|inf|infinity)$" for mark, digits in _DIGITS.items()}
+_NUMBER = {
+    mark: rf"(?i)^(({digits})(e[-+]?\d+)?|inf|infinity)$" for mark, digits in _DIGITS.items()
+}
 _AMOUNT = (
     rf"^(?P<bound>[<>]=?|[≤≥])?\s*(?P<before>[-+(]?)\s*(?P<currency>{CURRENCY})?\s*"
     r"(?P<sign>[-+(]?)(?P<digits>[.,]?\d(?:[\d.,'’ ]*\d)?[.,]?(?:[eE][-+]?\d+)?|(?i:inf(?:inity)?))"
@@ -42,7 +44,7 @@ class Numbers(NamedTuple):
     """A column of numbers, and how they were written."""
 
     values: pd.Series
-    decimal: str | None  # the mark, if the cells prove one
+    decimal: str | None  # the mark that they were read with, if it mattered
     unit: str = ""
     words: tuple[str, ...] = ()  # those that were read as missing
     note: str | None = None
@@ -118,7 +120,7 @@ class Amounts:
             allowed[[i for i, word in self.words.items() if word in words]] = True
             missing &= allowed
         self._refuse(~(self.fits | missing | below_all), "a number like the others")
-        values, proven = self._magnitudes(decimal)
+        values, mark = self._magnitudes(decimal)
         unit = self._one_unit(values)
         values = np.where(self.negative, -values, values)
         step = np.maximum(np.abs(values), 1e-6) * _PAST_THE_LIMIT
@@ -129,7 +131,7 @@ class Amounts:
         missing &= ~self._placeholders()
         return Numbers(
             pd.Series(np.append(values, np.nan)[self.rows]),
-            proven,
+            mark,
             unit,
             tuple(sorted({self.words[int(i)] for i in np.flatnonzero(missing)})),
             self._note(missing, below_all),
@@ -174,7 +176,8 @@ class Amounts:
     def _magnitudes(self, decimal: str | None) -> tuple[np.ndarray, str | None]:
         digits = pc.if_else(self.fits, self.part["digits"], None)
         proven = self.marks[0] if len(self.marks) == 1 else None
-        if not (proven or decimal) and (marked := matches(digits, "[.,]")).any():
+        marked = matches(digits, "[.,]")
+        if not (proven or decimal) and marked.any():
             raise Ambiguous(
                 f"{self.levels.filter(marked)[0].as_py()!r} may have a decimal mark or a thousands "
                 "mark, and nothing in the file tells which. Save it without thousands marks, with "
@@ -184,7 +187,7 @@ class Amounts:
         self._refuse(self.fits & ~matches(digits, _NUMBER[mark]), "a number like the others")
         digits = pc.replace_substring_regex(digits, "[, '’]" if mark == "." else "[. '’]", "")
         values = pc.replace_substring(digits, ",", ".").cast(pa.float64())
-        return values.to_numpy(zero_copy_only=False), proven
+        return values.to_numpy(zero_copy_only=False), mark if marked.any() else None
 
     def _refuse(self, levels: np.ndarray, wanted: str) -> None:
         if levels.any():

@@ -75,7 +75,7 @@ def read_written_columns(
 ) -> tuple[pd.DataFrame, list[str]]:
     """Return ``X`` with its text typed as a file's would be, and notes on how it was read.
 
-    Columns that are named in ``categorical``, that are declared so, or that stay text are untouched.
+    Columns that are in ``categorical``, are declared so, or stay text are untouched.
     """
     names = list(map(str, X.columns))
     places = {

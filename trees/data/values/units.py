@@ -9,8 +9,8 @@ _CURRENCY_CODES = (
 )  # any other three letters before a number make a code, as in INV 1042
 CURRENCY = rf"[A-Z]{{0,3}}\p{{Sc}}|(?i:{_CURRENCY_CODES})|(?i:rs|kr|fr|rp|zł|kč)\.?"
 
-# One letter straight after a number is more often a code, as in 12B or 4G, unless it is one of these.
 _REST_OF_UNIT = r"[\pL\d%°/^*.·() ]"
+# Of single letters straight after a number, most make a code, as in 12B or 4G.
 UNIT = (
     rf"\s*[%‰\p{{Sc}}]|\s*[\pL°/][\pL°/$.]{_REST_OF_UNIT}*|\s+\pL|[gmlLshdy]"
     rf"|\s+[x×*]? ?10[\^*Ee]?\d+/{_REST_OF_UNIT}+"
@@ -42,3 +42,9 @@ def unit_key(unit: str) -> str:
     if len(key) > 2 and key.isalpha():
         key = key.removesuffix("s")
     return _USUAL.get(key, key)
+
+
+def is_currency(key: str) -> bool:
+    """Tell whether a ``unit_key`` is that of money."""
+    has_sign = any(unicodedata.category(character) == "Sc" for character in key)
+    return has_sign or key.upper() in _CURRENCY_CODES.split("|")

@@ -167,7 +167,7 @@ def test_another_column_settles_the_decimal_mark(read):
         ("a;b\n1.234;x\n12;y\n", "'1.234' may have a decimal mark or a thousands mark"),
         ("a\tb\n1,234\tx\n12\ty\n", "'1,234' may have a decimal mark"),
         ("a,b\n01/02/2024,x\n03/04/2024,y\n", "day or the month first"),
-        ("a,b\n1,x\n2,x\n3,x\n4,x\n<0.5,y\n", "column 'a': data row 5 holds '<0.5'"),
+        ("a,b\n1,x\n2,x\n3,x\n4,x\nc. 5,y\n", "column 'a': data row 5 holds 'c. 5'"),
     ],
 )
 def test_faults_and_ambiguities_are_named(read, text, problem):

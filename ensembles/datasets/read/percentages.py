@@ -1,0 +1,50 @@
+"""Workbook cells that hold 0.12 and are shown as 12%. The fast reader gives no number formats."""
+
+import re
+import warnings
+import zipfile
+from collections.abc import Collection
+from pathlib import Path
+
+import pyarrow as pa
+
+from ensembles.datasets.read.raw import RawTable
+
+_SCALED = re.compile(r'(?<!["\\])%')  # a quoted or escaped sign is only shown, and scales nothing
+
+
+def restore_percent_signs(table: RawTable, path: Path, names: Collection[str]) -> None:
+    """Write 12% for 0.12 in those of the named columns that an Excel file shows so."""
+    if not names or path.suffix.lower() not in (".xlsx", ".xlsm"):
+        return
+    for name in _shown_as_percentages(path, names):
+        table.columns[name] = pa.chunked_array(
+            [list(map(_as_percentage, table.columns[name].to_pylist()))], pa.string()
+        )
+
+
+def _shown_as_percentages(path: Path, names: Collection[str]) -> list[str]:
+    import openpyxl  # few files need it, and it is slow to import
+
+    shown: dict[str, list[bool]] = {name: [] for name in names}
+    with path.open("rb") as file, warnings.catch_warnings(action="ignore"):  # of unread styles
+        try:
+            book = openpyxl.load_workbook(file, read_only=True, data_only=True)
+        except (zipfile.BadZipFile, KeyError):  # an older kind of workbook under this name
+            return []
+        for sheet in (each for each in book.worksheets if each.sheet_state == "visible"):
+            headings: dict[int, str] = {}
+            for row in sheet.iter_rows():
+                for j, cell in enumerate(row):
+                    if isinstance(cell.value, str) and cell.value.strip() in names:
+                        headings[j] = cell.value.strip()
+                    elif j in headings and isinstance(cell.value, int | float):
+                        shown[headings[j]].append(bool(_SCALED.search(cell.number_format)))
+    return [name for name, cells in shown.items() if cells and all(cells)]
+
+
+def _as_percentage(cell: str) -> str:
+    try:
+        return f"{float(cell) * 100:.15g}%"  # 15 digits are all that a workbook keeps
+    except ValueError:
+        return cell
