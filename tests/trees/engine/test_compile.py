@@ -82,3 +82,16 @@ def test_a_new_process_finds_the_tree_kernels_compiled(tmp_path):
     assert eval(fit, {"C45Classifier": C45Classifier}) == 1
     root = Path(trees.__file__).parents[1]
     assert run(root, "-c", f"from trees import *; print({fit})") == ("1", False)
+
+
+@pytest.mark.parametrize("pattern", ["*.nbi", "*.nbc"])
+def test_a_damaged_or_unwritable_file_in_the_cache_costs_a_compilation(copy, pattern):
+    cache = {"NUMBA_CACHE_DIR": str(copy / "cache")}
+    run(copy, "program.py", **cache)
+    (file,) = (copy / "cache").rglob(pattern)
+    file.write_bytes(b"")
+    assert run(copy, "program.py", **cache) == ("2.773", True)
+    assert run(copy, "program.py", **cache) == ("2.773", False)
+    file.unlink()
+    file.mkdir()  # which not even the superuser can read or replace
+    assert run(copy, "program.py", **cache) == ("2.773", True)

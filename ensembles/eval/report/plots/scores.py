@@ -57,6 +57,8 @@ def _only_dataset(result: Comparison, figure: Figure) -> str:
 
 def critical_difference(result: Comparison, figure: Figure) -> str | None:
     """Draw the mean ranks, joining the models that do not differ significantly."""
+    if result.significance.powerless:  # a bar would join models that no result could have parted
+        return None
     ranks = result.summary["mean_rank"]
     if len(ranks) < 2:
         return None
