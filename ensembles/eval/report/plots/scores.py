@@ -57,8 +57,6 @@ def _only_dataset(result: Comparison, figure: Figure) -> str:
 
 def critical_difference(result: Comparison, figure: Figure) -> str | None:
     """Draw the mean ranks, joining the models that do not differ significantly."""
-    if result.significance.powerless:  # a bar would join models that no result could have parted
-        return None
     ranks = result.summary["mean_rank"]
     if len(ranks) < 2:
         return None
@@ -66,7 +64,8 @@ def critical_difference(result: Comparison, figure: Figure) -> str | None:
 
     p = pd.DataFrame(1.0, ranks.index, ranks.index)
     for a, b in combinations(ranks.index, 2):
-        p.loc[a, b] = p.loc[b, a] = result.significance.p(a, b)
+        untested = frozenset((a, b)) in result.significance.powerless  # so no bar may join them
+        p.loc[a, b] = p.loc[b, a] = 0.0 if untested else result.significance.p(a, b)
     figure.set_size_inches(WIDTH, 1.1 + 0.15 * len(ranks))
     axes = figure.subplots()
     critical_difference_diagram(
@@ -84,9 +83,12 @@ def critical_difference(result: Comparison, figure: Figure) -> str | None:
         f"Mean rank by {METRICS[result.metric]} over {len(result.observations)} {unit}; 1 is best",
         fontsize=9,
     )
+    if not result.significance.has_power:
+        return f"Mean ranks only: there are too few {unit} for any test to be significant."
+    caveat = " Pairs that differ on too few sets to be tested are not joined."
     return (
         f"A black bar joins models that do not differ at the {LEVEL:.0%} level. "
-        f"{result.significance.method}."
+        f"{result.significance.method}.{caveat if result.significance.powerless else ''}"
     )
 
 
