@@ -66,3 +66,24 @@ MAX_DENSE_NODES = 1000
 
 ROWS_PER_THREAD = 10_000
 """With fewer to score, starting a thread costs more than it saves."""
+
+# Screening
+
+SURVEY_ROWS_PER_ROOT = 64
+"""Times the root of the number of rows, for a first look at each column. A value that occurs twice
+in the table then shows both rows about 2,000 times, whatever the table's size."""
+
+GLANCE_ROWS = 64
+"""Enough to see that a column holds fractions or only a few values, and so is no code."""
+
+MAX_COLUMN_PAIRS = 50_000
+"""In a wider table, a possible subject is compared with the first few columns only."""
+
+MANY_VALUES = 20
+"""Fewer are a category even if they settle the label, and are often all different by chance."""
+
+FEW_VISITS = 12
+"""Rows of one value. A person seldom has more, and a shop or a postcode usually does."""
+
+LEAK_ROWS_PER_CLASS = 2000
+"""More would not change whether an AUROC is nearly perfect."""

@@ -7,14 +7,11 @@ import pandas as pd
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from ensembles.datasets.copies import copy_groups, first_rows, row_numbers
 from ensembles.datasets.dataset import Dataset, Options, listing, refuse_gaps
 from ensembles.datasets.labels import choose_positive, clean_labels, spelling_key
-from ensembles.datasets.leaks import leak_notes
 from ensembles.datasets.read.columns import parse_dates
 from ensembles.datasets.roles import Column, Roles, split_roles
 from ensembles.datasets.suites import is_bundled
-from trees.data.identifiers import is_identifier, is_subject
 from trees.logic import Examples
 from trees.typing import Label, TableLike
 

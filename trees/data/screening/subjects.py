@@ -1,0 +1,172 @@
+"""Columns that say whose row this is: a patient's, a card's or an account's.
+
+A model that meets a subject on both sides of a split recognises it, and looks better than it is.
+A shop or a postcode recurs too, but its rows differ in their labels and in all that does not
+describe the shop, so it is a category.
+"""
+
+import numpy as np
+import pandas as pd
+
+from trees.data.identifiers import names_a_category, names_a_row, names_a_subject
+from trees.data.screening.columns import Columns
+from trees.data.screening.numbering import STRAIGHT, is_spread_like_codes, straightness
+from trees.data.screening.survey import SMOOTH, Survey, shuffled
+from trees.sizes import FEW_VISITS, MANY_VALUES
+
+_PURE = 0.8
+_MOSTLY_PURE = 0.5
+_PARTLY_PURE = 0.25
+_FEWEST_NAMED = 6
+_MOST_PEAK = 6  # a measurement's commonest value, over its average one
+_MOST_SKEW = 3  # the average row's crowd, over the average value's
+
+
+def find_subjects(table: Columns, rows: np.ndarray, survey: Survey) -> list[int]:
+    """Return the subjects, finest first, judging by rows in the file's order that are not copies.
+
+    A column that is constant within a subject, such as an income, recurs along with it. It is a
+    subject too, as a household is, only if it looks like one with a single row for each.
+    """
+    found: list[int] = []
+    suspects = _subjects_among(table, rows, survey)
+    while suspects:
+        finest = _finest(table, survey, suspects)
+        found.append(finest)
+        once = one_row_each(table, rows, finest)
+        others = [j for j in suspects if j != finest]
+        if others:
+            survey = Survey.of(table, shuffled(once), np.array(others))
+            suspects = _subjects_among(table, once, survey)
+            aliases = survey.columns[survey.distinct >= 0.95 * survey.known].tolist()
+            found += [j for j in aliases if j not in suspects and _looks_like_code(table, j)]
+        else:
+            suspects = []
+    return found
+
+
+def may_be_subjects(table: Columns, first: Survey) -> np.ndarray:
+    """Mark the columns of a survey of a sample that deserve a survey of all rows."""
+    named = [names_a_subject(table.names[j]) for j in first.columns]
+    unclear = first.known - first.distinct < 10 * MANY_VALUES
+    pure = (first.purity >= _PARTLY_PURE) & (first.distinct >= _FEWEST_NAMED)
+    steady = first.steady.sum(axis=1) >= 2
+    return np.asarray((first.known > 0) & (unclear | pure | steady | np.array(named, dtype=bool)))
+
+
+def subject_numbers(table: Columns, column: int) -> np.ndarray:
+    """Number each row's subject. A row whose subject is missing or a placeholder stands alone."""
+    codes = pd.factorize(table.values[:, column])[0]
+    alone = codes < 0
+    sizes = np.bincount(codes[~alone])
+    if len(sizes) > 1 and sizes.max() >= max(10 * np.partition(sizes, -2)[-2], sizes.sum() / 20):
+        alone |= codes == sizes.argmax()
+    return pd.factorize(np.where(alone, -1 - np.arange(len(codes)), codes))[0]
+
+
+def one_row_each(table: Columns, rows: np.ndarray, column: int) -> np.ndarray:
+    """Return the first of ``rows`` for each value of a column."""
+    return rows[~pd.Index(subject_numbers(table, column)[rows]).duplicated()]
+
+
+def _subjects_among(table: Columns, rows: np.ndarray, survey: Survey) -> list[int]:
+    recurs = (survey.known > survey.distinct) & (survey.distinct >= _FEWEST_NAMED)
+    many = (survey.distinct >= MANY_VALUES) & (survey.known >= 0.6 * MANY_VALUES * survey.crowd)
+    # Among more columns, one will be further from chance by luck.
+    beyond_chance = (survey.surprise >= 3.5 + np.log(len(table.names)) / 2) & (survey.excess >= 2)
+    purity = np.where(beyond_chance, survey.purity, 0.0)
+    has_traits = survey.steady.sum(axis=1) >= 2
+    found = []
+    for k in np.flatnonzero(recurs):
+        column = int(survey.columns[k])
+        name = table.names[column]
+        if names_a_subject(name):
+            is_subject = survey.distinct[k] >= MANY_VALUES or purity[k] >= _MOSTLY_PURE
+        elif not many[k] or not (purity[k] >= _MOSTLY_PURE or has_traits[k]):
+            is_subject = False
+        elif names_a_category(name):
+            is_subject = purity[k] >= _PURE and _is_arbitrary(table, rows, survey.only(k))
+        else:
+            own = survey.only(k)
+            by_label = purity[k] >= _MOSTLY_PURE and _is_arbitrary(table, rows, own)
+            is_subject = by_label or _has_personal_traits(table, rows, own, purity[k])
+        if is_subject and is_spread_like_codes(table, column, rows):
+            found.append(column)
+    return found
+
+
+def _is_arbitrary(table: Columns, rows: np.ndarray, own: Survey) -> bool:
+    """Tell whether a column that settles the label names things, rather than measures them.
+
+    Neighbouring measurements have like labels. So have subjects numbered class by class, but
+    those numbers were dealt out evenly, or count up along the file.
+    """
+    column = int(own.columns)
+    if table.is_text[column] or own.smoothness < SMOOTH:
+        return True
+    if own.purity < _PURE:
+        return False
+    if names_a_row(table.names[column]) or own.steady.sum() >= 2:
+        return True
+    dealt_evenly = own.dispersion < min(0.75, 1 - 4 * np.sqrt(2 / own.distinct))
+    if dealt_evenly and own.distinct >= own.crowd:
+        return True
+    values = table.values[rows, column]
+    runs = values[np.append(True, values[1:] != values[:-1])]
+    return bool(len(runs) == own.distinct >= 5 * MANY_VALUES and straightness(runs) > STRAIGHT)
+
+
+def _has_personal_traits(table: Columns, rows: np.ndarray, own: Survey, purity: float) -> bool:
+    """Tell whether the columns that are constant within a value describe a person.
+
+    A person has unrelated traits, such as a sex and an age. What a category settles is mostly a
+    hierarchy of wider categories, and categories differ greatly in size.
+    """
+    steady = np.flatnonzero(own.steady)
+    if len(steady) < 2 or own.crowd > _MOST_SKEW * own.known / own.distinct:
+        return False
+    once = one_row_each(table, rows, int(own.columns))
+    traits = _unrelated(table, once, steady[:MANY_VALUES])
+    if len(traits) < 2 or not any(traits):
+        return False
+    mostly_traits = len(traits) >= 3 and len(steady) >= len(table.names) / 3
+    return bool(own.crowd <= FEW_VISITS or purity >= _PARTLY_PURE or mostly_traits)
+
+
+def _unrelated(table: Columns, once: np.ndarray, columns: np.ndarray) -> list[bool]:
+    """Return, for each column that no other settles, whether it is a measurement or a flag."""
+    traits, coded = [], []
+    cells = table.cells(once, columns)
+    levels = [pd.factorize(each, use_na_sentinel=False)[0] for each in cells]
+    for k in np.argsort([-codes.max() for codes in levels], kind="stable"):
+        codes, n_levels = levels[k], levels[k].max() + 1
+        is_text = table.is_text[columns[k]]
+        if n_levels > len(once) / 2:
+            if not is_text and (np.floor(cells[k]) < cells[k]).any():  # or it is another name
+                traits.append(True)
+        elif not any(_settles(finer, codes) for finer in coded):
+            coded.append(codes)
+            is_even = np.bincount(codes).max() <= _MOST_PEAK * len(codes) / n_levels
+            traits.append(bool(n_levels == 2 or (is_even and not is_text)))
+    return traits
+
+
+def _settles(finer: np.ndarray, coarser: np.ndarray) -> bool:
+    """Tell whether rows that share one code nearly always share the other."""
+    order = np.argsort(finer, kind="stable")
+    twins = np.diff(finer[order]) == 0
+    differ = np.diff(coarser[order])[twins] != 0
+    by_chance = 1 - np.square(np.bincount(coarser) / len(coarser)).sum()
+    return bool(differ.mean() <= by_chance / 3)
+
+
+def _finest(table: Columns, survey: Survey, suspects: list[int]) -> int:
+    distinct = dict(zip(survey.columns.tolist(), survey.distinct, strict=True))
+    return max(
+        suspects,
+        key=lambda j: (distinct[j], names_a_row(table.names[j]), table.is_text[j], -j),
+    )
+
+
+def _looks_like_code(table: Columns, column: int) -> bool:
+    return bool(table.is_text[column]) or names_a_row(table.names[column])
