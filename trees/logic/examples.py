@@ -25,7 +25,8 @@ from trees.logic.query.database import Database, Table, columns_of
 from trees.logic.query.lineage import example_values
 from trees.logic.query.paths import Store
 from trees.logic.schemas import TableSchemas
-from trees.logic.screening import overruled, screen_database
+from trees.logic.screening.choices import overruled
+from trees.logic.screening.database import screen_database
 from trees.typing import TableLike
 
 
@@ -52,6 +53,8 @@ class Examples:
         The number of examples.
     times : ndarray of shape (n_examples,) or None
         Each example's declared time, with dates in seconds; None unless some are later than others.
+    notes : tuple of str
+        How many rows of each table link to nothing.
 
     Examples
     --------
@@ -147,6 +150,11 @@ class Examples:
         times = self.store.tables[self.store.main].time
         return None if times is None or len(np.unique(times[self.codes])) < 2 else times[self.codes]
 
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """How many rows of each table link to nothing."""
+        return self.store.notes if isinstance(self.store, Database) else ()
+
     def column(self, name: str) -> pd.Series:
         """Return each example's value in a column of its table, or in a parent's ``table.column``."""
         return example_values(self._database(), self.codes, name)
@@ -176,7 +184,7 @@ class Examples:
         self, classes: np.ndarray, groups: np.ndarray | None, timed: bool, overrules: Overrules
     ) -> tuple[Examples, Screening]:
         """Return these examples without what would flatter a model, and what was decided."""
-        if not isinstance(self.store, Database):
+        if not isinstance(self.store, Database) or self.store.conformed:
             return self.overruled(overrules), Screening((), (), groups, ())
         store, found = screen_database(self.store, self.codes, classes, groups, timed, overrules)
         return Examples(store, self.codes, self.bias), found
@@ -203,7 +211,12 @@ class Examples:
 
 
 def read_database(
-    path: str | os.PathLike[str], read_table: TableReader, *, labelled: bool = True
+    path: str | os.PathLike[str],
+    read_table: TableReader,
+    *,
+    labelled: bool = True,
+    target: str | None = None,
+    codes: Collection[str] = (),
 ) -> tuple[Examples, np.ndarray | None]:
     """Read the linked tables that a TOML file describes.
 
@@ -216,6 +229,10 @@ def read_database(
         DataFrame, as ``ensembles.datasets.read_table`` does.
     labelled : bool, default=True
         Pass False for new examples to be scored, whose table may lack the target.
+    target : str, default=None
+        The column to predict in place of the file's own target, which stays hidden.
+    codes : collection of str, default=()
+        More columns that may mix words and numbers, as ``column`` or ``table.column``.
 
     Returns
     -------
@@ -240,7 +257,7 @@ def read_database(
     path = Path(path)
     text = read_utf8(path)
     try:
-        given, depth = read_frames(text, path.parent, read_table, labelled)
+        given, depth = read_frames(text, path.parent, read_table, labelled, target, codes)
         X = _linked_examples(given, depth, for_scoring=not labelled)
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None

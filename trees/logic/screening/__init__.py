@@ -1,0 +1,1 @@
+"""Finding what would flatter a model in linked tables."""

@@ -1,0 +1,92 @@
+"""Screening linked tables: the examples' own as any table, their parents, and the other tables."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from trees.data.screening import Overrules, Screening, notes, screen_table
+from trees.data.screening.leaks import NEARLY_PERFECT
+from trees.logic.formats.times import check_children_are_timed
+from trees.logic.query.database import Database, naming_table
+from trees.logic.query.lineage import ancestors
+from trees.logic.screening.choices import overruled, with_choices
+from trees.logic.screening.others import identifiers_in, leaks_in
+from trees.logic.screening.parents import Subject, find_subject
+
+
+def screen_database(
+    given: Database,
+    rows: np.ndarray,
+    classes: np.ndarray,
+    groups: np.ndarray | None,
+    timed: bool,
+    overrules: Overrules,
+) -> tuple[Database, Screening]:
+    """Screen for the examples in these rows of the main table, and return a new database."""
+    if timed:
+        check_children_are_timed(given)
+    database, said, main = overruled(given, overrules), list(given.notes), given.main
+    may_group = groups is None and not database.overrules[main].no_group
+    if may_group and (subject := _subject(database, rows, classes)):
+        link = subject.link
+        name = link.column if link.child == main else f"{link.child}.{link.column}"
+        said.append(notes.returning(name) if timed else notes.grouped(name))
+        groups = None if timed else subject.groups
+    own = _screen_own_table(database, rows, classes, groups, timed)
+    said += own.notes
+
+    tables, identifiers = {}, []
+    for name, table in database.tables.items():
+        user = database.overrules[name]
+        if name == main:
+            unused = [each.name for each in own.left_out]
+            # Later rows lie beyond every threshold on their own time.
+            unused += [column for column, role in table.roles.items() if timed and role == "time"]
+        else:
+            named = {*user.drop, *user.keep, *user.categorical}
+            unused = [column for column in _identifiers(given, name) if column not in named]
+            identifiers += [f"{name}.{column}" for column in unused]
+        found = Overrules(drop=tuple(unused), categorical=own.categorical if name == main else ())
+        tables[name] = with_choices(name, table, user, found)
+    database = replace(database, tables=tables)
+    if identifiers:
+        said.append(notes.identifiers(identifiers))
+    if leaks := leaks_in(database, rows, classes):
+        said.append(notes.leaks(leaks, NEARLY_PERFECT))
+    return database, Screening((), (), own.groups, tuple(said))
+
+
+def _subject(database: Database, rows: np.ndarray, classes: np.ndarray) -> Subject | None:
+    """Return the parent to group by, passing over the links that the user calls features."""
+    links = []
+    for link in ancestors(database, rows):
+        user = database.overrules[link.child]
+        if link.column not in (*user.keep, *user.categorical):
+            links.append(link)
+    return find_subject(links, database.main, classes)
+
+
+def _screen_own_table(
+    database: Database,
+    rows: np.ndarray,
+    classes: np.ndarray,
+    groups: np.ndarray | None,
+    timed: bool,
+) -> Screening:
+    """Screen the columns without a role. One that is hidden by its name may still be a subject."""
+    table, user = database.tables[database.main], database.overrules[database.main]
+    named = {*user.drop, *user.keep, *user.categorical}
+    names = [name for name in table.cells if name not in table.roles or name in named]
+    if not names:
+        return Screening((), (), groups, ())
+    with naming_table(database.main):
+        cells = table.cells[names].iloc[rows]
+        return screen_table(cells, classes, groups, timed, user, may_leave_none=True)
+
+
+def _identifiers(database: Database, name: str) -> list[str]:
+    """Return a table's identifiers, which are the same for every subset of the examples."""
+    found: dict[str, list[str]] = database.cache.setdefault("identifiers", {})
+    if name not in found:
+        found[name] = identifiers_in(database.tables[name])
+    return found[name]
