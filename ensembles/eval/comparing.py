@@ -2,14 +2,14 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from ensembles.datasets import from_frame
+from ensembles.datasets import Options, from_frame
 from ensembles.datasets.roles import Column
 from ensembles.eval.metrics.names import METRICS, TIMINGS
 from ensembles.eval.metrics.scoring import mean_curves
@@ -22,7 +22,7 @@ from ensembles.eval.run.execution import execute
 from ensembles.eval.run.inputs import DataSource, find_inputs
 from ensembles.eval.run.plan import Models, Plan, make_plan, plan_models
 from ensembles.eval.run.store import open_store
-from ensembles.eval.run.tasks import Outcome
+from ensembles.eval.run.tasks import Outcome, Task
 from trees.logic import Examples
 from trees.typing import Label, TableLike
 
@@ -38,6 +38,11 @@ def compare(
     positive: Label | None = None,
     groups: Column | None = None,
     time: Column | None = None,
+    drop: Sequence[str] = (),
+    keep: Sequence[str] = (),
+    categorical: Sequence[str] = (),
+    no_group: bool = False,
+    drop_unlabelled: bool = False,
     seed: int = 0,
     n_jobs: int = -1,
     scheduler: str | None = None,
@@ -65,11 +70,21 @@ def compare(
     target : str, default=None
         The column to predict. In a file, the default is the declared target or the last column.
     positive : label, default=None
-        The positive class. The default is the rarer of two.
+        The positive class. The default is 1, true or yes, or else the rarer of two.
     groups : str or array-like of shape (n_rows,), default=None
         A column's name, or a value for each row. A group stays on one side of every split.
     time : str or array-like of shape (n_rows,), default=None
         A column's name, or a value for each row. Models are then tested on later rows only.
+    drop : list of str, default=()
+        Columns to leave out.
+    keep : list of str, default=()
+        Columns to use as features, whatever screening makes of them.
+    categorical : list of str, default=()
+        Columns to use as categories, though they hold numbers.
+    no_group : bool, default=False
+        Whether to let the subjects and copied rows that screening finds fall on both sides.
+    drop_unlabelled : bool, default=False
+        Whether to leave out the rows that have no label, which are otherwise an error.
     seed : int, default=0
         Seeds the folds, and every ``random_state`` that was left at None.
     n_jobs : int, default=-1
@@ -103,13 +118,34 @@ def compare(
     protocol = Protocol.parse(metric, cv, seed)
     log = partial(print, flush=True) if verbose else lambda text: None
     planned_models = plan_models(models, seed)
+    options = Options(
+        target,
+        positive,
+        drop=_names(drop),
+        keep=_names(keep),
+        categorical=_names(categorical),
+        no_group=no_group,
+        drop_unlabelled=drop_unlabelled,
+    )
     if y is None and isinstance(data, pd.DataFrame):
         y = target
     if y is not None:
-        data = from_frame("data", data, y, positive=positive, groups=groups, time=time)
+        data = from_frame(
+            "data",
+            data,
+            y,
+            positive=positive,
+            groups=groups,
+            time=time,
+            drop=options.drop,
+            keep=options.keep,
+            categorical=options.categorical,
+            no_group=no_group,
+            drop_unlabelled=drop_unlabelled,
+        )
     elif hasattr(data, "shape"):
         raise ValueError("Give the labels too: compare(X, y), or compare(frame, target=COLUMN).")
-    loaders, study = find_inputs(data, target, positive, groups, time, n_jobs or 1)
+    loaders, study = find_inputs(data, options, groups, time, n_jobs or 1)
     study |= {"cv": protocol.cv, "seed": protocol.seed}
     if out is True:
         out = folders.default_folder(study)
@@ -119,14 +155,15 @@ def compare(
         folders.check(folder, study)  # before the slow reading, and before leaving a lock there
 
     plan = make_plan(loaders, planned_models, protocol, log, skip_unsuited=models is None)
+    tasks = plan.tasks + plan.copies_tasks
     with folders.locked(folder, store_folder):
         if folder:
             folders.record_study(folder, study)
         with open_store(store_folder) as store:
-            outcomes = execute(plan.tasks, store, n_jobs, scheduler, verbose)
+            outcomes = execute(tasks, store, n_jobs, scheduler, verbose)
         result = _gather(plan, outcomes, protocol, folder)
         if folder:
-            contents = [(task.data.name, task.model.name, task.key) for task in plan.tasks]
+            contents = [(task.data.name, task.model.name, task.key) for task in tasks]
             results_key = keys.digest(repr(contents), protocol.metric)
             details = {"command": command, "metric": protocol.metric, "versions": result.versions}
             if earlier := folders.record_results(folder, results_key, details):
@@ -135,11 +172,35 @@ def compare(
     return result
 
 
+def _names(columns: Sequence[str]) -> tuple[str, ...]:
+    return (columns,) if isinstance(columns, str) else tuple(columns)
+
+
 def _gather(
     plan: Plan, outcomes: dict[str, Outcome], protocol: Protocol, folder: Path | None
 ) -> Comparison:
-    rows, curves = [], defaultdict(list)
+    curves = defaultdict(list)
     for task in plan.tasks:
+        if (outcome := outcomes[task.key]).error is None:
+            curves[task.data.name, task.model.name].append(
+                np.frombuffer(outcome.curves, np.float32)
+            )
+    return Comparison(
+        scores=_scores(plan.tasks, outcomes),
+        datasets=plan.datasets,
+        unread=plan.unread,
+        curves={cell: mean_curves(each) for cell, each in curves.items()},
+        origins={model.name: model.origin for model in plan.models},
+        protocol=protocol,
+        versions=keys.versions() | keys.library_versions([m.estimator for m in plan.models]),
+        folder=folder,
+        copies_scores=_scores(plan.copies_tasks, outcomes) if plan.copies_tasks else None,
+    )
+
+
+def _scores(tasks: list[Task], outcomes: dict[str, Outcome]) -> pd.DataFrame:
+    rows = []
+    for task in tasks:
         outcome, fold = outcomes[task.key], task.data.folds[task.split]
         dataset, model = task.data.name, task.model.name
         rows.append(
@@ -148,15 +209,4 @@ def _gather(
             | outcome.values
             | {"n_train": len(fold.train()), "n_test": len(fold.test()), "error": outcome.error}
         )
-        if outcome.error is None:
-            curves[dataset, model].append(np.frombuffer(outcome.curves, dtype=np.float32))
-    return Comparison(
-        scores=pd.DataFrame(rows),
-        datasets=plan.datasets,
-        unread=plan.unread,
-        curves={cell: mean_curves(each) for cell, each in curves.items()},
-        origins={model.name: model.origin for model in plan.models},
-        protocol=protocol,
-        versions=keys.versions() | keys.library_versions([m.estimator for m in plan.models]),
-        folder=folder,
-    )
+    return pd.DataFrame(rows)
