@@ -32,7 +32,7 @@ def kernel(function: Function) -> Function:
     use its own file, ``trees.engine`` and ``trees.sizes``: those are the sources its cache follows.
     """
     folder = _cache_folder(inspect.getfile(function))
-    compiled = numba.njit(function, nogil=True, **_OPTIONS)
+    compiled: Any = numba.njit(function, nogil=True, **_OPTIONS)
     if folder is not None and not _config.DISABLE_JIT:
         users_folder = _config.CACHE_DIR
         _config.CACHE_DIR = folder  # read once, by the call below

@@ -1,6 +1,6 @@
 """Stata, SPSS and SAS files, with their value labels."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 
@@ -11,7 +11,7 @@ from ensembles.datasets.dataset import listing
 from ensembles.datasets.read.limits import check_size
 from ensembles.datasets.read.raw import RawTable
 
-_READERS = {
+_READERS: dict[str, Callable[..., tuple]] = {
     ".dta": pyreadstat.read_dta,
     ".sav": pyreadstat.read_sav,
     ".zsav": pyreadstat.read_sav,
@@ -48,7 +48,7 @@ def read_statistical(path: Path) -> RawTable:
     return RawTable(columns, [note] if scales else [])
 
 
-def _sas_catalog(path: Path) -> dict[str, dict[object, str]]:
+def _sas_catalog(path: Path) -> dict[str, dict[float, str]]:
     """Return the value labels that SAS keeps in a file of their own, beside the data."""
     if path.suffix.lower() in (".sas7bdat", ".xpt"):
         for catalog in (path.with_suffix(".sas7bcat"), path.with_name("formats.sas7bcat")):
