@@ -142,7 +142,7 @@ class LogicalTreeClassifier(Classifier):
         X = X if relational else as_table(X)
         training = Training.of(X, y, sample_weight, self.class_weight, groups if by_auroc else None)
         examples = training.given if relational else table_examples(training.schema, training.given)
-        weights = training.growing_weights
+        weights, schemas = training.growing_weights, examples.schemas()
         rng = np.random.default_rng(parameters.draw_seed(self.random_state))
 
         def grow(rows: slice | np.ndarray) -> LogicalTree:
@@ -159,7 +159,7 @@ class LogicalTreeClassifier(Classifier):
             tree = pruning.prune_by_auroc(tree, tried)
         self._remember(training)
         self.tree_, self.main_table_ = tree, examples.store.main
-        self.schemas_ = examples.schemas()
+        self.schemas_ = schemas
         return self
 
     def _grow(

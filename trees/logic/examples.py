@@ -13,7 +13,7 @@ from trees.data.schema import Schema
 from trees.data.screening import Overrules, Screening
 from trees.logic.formats import prolog
 from trees.logic.formats.ace.reader import AceReader
-from trees.logic.formats.database_file import TableReader, read_frames
+from trees.logic.formats.database_file import NamedTableReader, Request, TableReader, read_frames
 from trees.logic.formats.frames import LinkedFrames, build_database
 from trees.logic.formats.times import check_children_are_timed
 from trees.logic.formats.utf8 import read_utf8
@@ -161,8 +161,9 @@ class Examples:
 
     def schemas(self) -> TableSchemas:
         """Return what a model stores of these tables, and later gives to ``conformed``."""
-        tables = self.store.tables if isinstance(self.store, Database) else {}
-        return TableSchemas({name: table.schema for name, table in tables.items() if table.schema})
+        if not isinstance(self.store, Database):
+            return TableSchemas({}, {})
+        return TableSchemas.of(self.store)
 
     def conformed(self, schemas: TableSchemas) -> Examples:
         """Return these examples with their tables encoded by a model's schemas.
@@ -207,6 +208,8 @@ class Examples:
 
     def to_prolog(self) -> str:
         """Return the store's facts, for an exported program; ``example/1`` lists these examples."""
+        if isinstance(self.store, Database):
+            self.store.check_readable()
         return prolog.facts(self.store, self.codes)
 
 
@@ -215,8 +218,6 @@ def read_database(
     read_table: TableReader,
     *,
     labelled: bool = True,
-    target: str | None = None,
-    codes: Collection[str] = (),
 ) -> tuple[Examples, np.ndarray | None]:
     """Read the linked tables that a TOML file describes.
 
@@ -229,10 +230,6 @@ def read_database(
         DataFrame, as ``ensembles.datasets.read_table`` does.
     labelled : bool, default=True
         Pass False for new examples to be scored, whose table may lack the target.
-    target : str, default=None
-        The column to predict in place of the file's own target, which stays hidden.
-    codes : collection of str, default=()
-        More columns that may mix words and numbers, as ``column`` or ``table.column``.
 
     Returns
     -------
@@ -254,11 +251,17 @@ def read_database(
     ...     read_database(path, lambda file, mixed: pd.read_csv(file))
     (<2 Examples of loans>, array([1, 0]))
     """
-    path = Path(path)
+    return read_linked(Path(path), lambda _, file, codes: read_table(file, codes), Request(labelled))
+
+
+def read_linked(
+    path: Path, read: NamedTableReader, request: Request
+) -> tuple[Examples, np.ndarray | None]:
+    """Do the work of ``read_database``, with a reader that is also told each table's name."""
     text = read_utf8(path)
     try:
-        given, depth = read_frames(text, path.parent, read_table, labelled, target, codes)
-        X = _linked_examples(given, depth, for_scoring=not labelled)
+        given, depth = read_frames(text, path.parent, read, request)
+        X = _linked_examples(given, depth, for_scoring=not request.labelled)
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None
     return X, None if given.target is None else given.frames[given.main][given.target].to_numpy()

@@ -7,37 +7,84 @@ from dataclasses import dataclass, replace
 import pandas as pd
 
 from trees.data.schema import Schema
+from trees.data.schema.columns import kind_of
+from trees.data.schema.levels import learn_levels
+from trees.logic.formats.times import with_times
 from trees.logic.query.database import Database, Table, naming_table
 from trees.typing import State
 
 
 @dataclass(frozen=True, eq=False)
 class TableSchemas:
-    """The schema of each table that has columns to test."""
+    """By table, the schema of the columns that may be tested, and that of the time.
+
+    A model of format version 1 has none, and takes each value ``as_spelt``.
+    """
 
     by_table: dict[str, Schema]
+    times: dict[str, Schema]
+    as_spelt: bool = False
 
-    def to_state(self) -> State:
+    @classmethod
+    def of(cls, database: Database) -> TableSchemas:
+        """Return the schemas that were learnt from these tables."""
+        database.check_readable()
+        tables = database.tables.items()
+        return cls(
+            {name: table.schema for name, table in tables if table.schema},
+            {name: table.time_schema for name, table in tables if table.time_schema},
+        )
+
+    def to_state(self) -> State | None:
         """Return the schemas as plain lists."""
-        return {name: schema.to_state() for name, schema in self.by_table.items()}
+        if self.as_spelt:
+            return None
+        return {
+            part: {name: schema.to_state() for name, schema in schemas.items()}
+            for part, schemas in (("tables", self.by_table), ("times", self.times))
+        }
 
     @classmethod
     def from_state(cls, state: State | None) -> TableSchemas:
         """Rebuild what ``to_state`` returned. A file of format version 1 has None."""
-        return cls({str(name): Schema.from_state(each) for name, each in dict(state or {}).items()})
+        if state is None:
+            return cls({}, {}, as_spelt=True)
+        by_table, times = (
+            {str(name): Schema.from_state(each) for name, each in dict(state[part]).items()}
+            for part in ("tables", "times")
+        )
+        return cls(by_table, times)
 
     def apply(self, database: Database) -> Database:
         """Return the tables encoded as in training. The last answer is kept with the database."""
         schemas, conformed = database.cache.get("conformed", (None, None))
         if schemas is not self:
-            tables = {name: self._conformed(name, each) for name, each in database.tables.items()}
-            conformed = replace(database, tables=tables, conformed=True)
+            tables = database.tables
+            same = all(each.time_schema is self.times.get(name) for name, each in tables.items())
+            if database.time_fault or not same:
+                tables = with_times(tables, database.main, self.times)
+            tables = {name: self._conformed(name, table) for name, table in tables.items()}
+            conformed = replace(database, tables=tables, time_fault=None, conformed=True)
             database.cache["conformed"] = self, conformed
         return conformed
 
     def _conformed(self, name: str, table: Table) -> Table:
-        schema = self.by_table.get(name)
-        if schema is not None and schema is not table.schema:
-            with naming_table(name):
+        with naming_table(name):
+            schema = _as_spelt(table) if self.as_spelt else self.by_table.get(name)
+            if schema is None:
+                table = replace(table, columns={})
+            elif schema is not table.schema:
                 table = table.encoded_by(schema)
-        return replace(table, cells=pd.DataFrame(), schema=None)
+        return replace(table, cells=pd.DataFrame(), schema=None, time_schema=None, fault=None)
+
+
+def _as_spelt(table: Table) -> Schema | None:
+    """Return a schema that goes by the columns' types, and makes each spelling a level."""
+    if not table.columns:
+        return None
+    kinds = {name: kind_of(table.cells[name]) for name in table.columns}
+    levels = tuple(
+        learn_levels(table.cells[name].astype("category"))[0] if kind == "text" else None
+        for name, kind in kinds.items()
+    )
+    return Schema(tuple(kinds), tuple(kinds.values()), levels, named=True)

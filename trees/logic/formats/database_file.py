@@ -1,15 +1,18 @@
 """A database of table files, described in TOML."""
 
 import tomllib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
+from trees.data.values.formats import attach_formats, formats_of
+from trees.data.values.spelling import folded
 from trees.logic.formats.frames import LinkedFrames
 
 TableReader = Callable[[Path, list[str]], pd.DataFrame]
+NamedTableReader = Callable[[str, Path, list[str]], pd.DataFrame]
 
 _TOP = {"examples": str, "target": str, "depth": int, "tables": dict}
 _TABLE = {"file": str, "key": str, "time": str, "links": dict, "ignore": list, "categorical": list}
@@ -18,8 +21,23 @@ _WORDS = {str: "text in quotes", int: "an integer", dict: "a table", list: "a li
 _WORDS |= {bool: "true or false"}
 
 
+class Request(NamedTuple):
+    """What the caller asks beyond the file, or in place of it."""
+
+    labelled: bool  # False for examples to be scored
+    target: str | None = None  # the file's own then stays hidden
+    codes: Collection[str] = ()  # more columns that may mix words and numbers
+
+
+class _EveryColumn(list[str]):
+    """In scoring, any column may stay text, since the model's schema will read it."""
+
+    def __contains__(self, name: object) -> bool:
+        return True
+
+
 def read_frames(
-    text: str, folder: Path, read_table: TableReader, labelled: bool
+    text: str, folder: Path, read: NamedTableReader, request: Request
 ) -> tuple[LinkedFrames, int]:
     """Return the tables that some TOML describes, and how many links a test may follow."""
     try:
@@ -27,15 +45,24 @@ def read_frames(
     except RecursionError:
         raise ValueError("its values are nested too deeply.") from None
     _check_spec(spec)
-    tables, main, target = spec["tables"], spec["examples"], spec.get("target")
-    frames = {name: _frame(name, table, folder, read_table) for name, table in tables.items()}
-    keys, links, times, ignored = (
+    tables, main, declared = spec["tables"], spec["examples"], spec.get("target")
+    target, frames = request.target or declared, {}
+    for name, table in tables.items():
+        names = [*table.get("ignore", []), *table.get("categorical", []), *table.get("links", {})]
+        names += [table["key"]] if "key" in table else []
+        codes = names + [each.removeprefix(f"{name}.") for each in request.codes]
+        file = folder / table["file"].replace("\\", "/")
+        frame = read(name, file, codes if request.labelled else _EveryColumn(codes))
+        names += filter(None, [table.get("time"), target, declared])
+        frames[name] = _with_categories(name, table, _spelt_as(frame, names))
+    keys, links, times = (
         {name: table[role] for name, table in tables.items() if role in table}
-        for role in ("key", "links", "time", "ignore")
+        for role in ("key", "links", "time")
     )
-    if not labelled and main in frames and target not in frames[main].columns:
+    if not request.labelled and main in frames and target not in frames[main].columns:
         target = None
     timeless = [name for name, table in tables.items() if table.get("timeless")]
+    ignored = {name: [*table.get("ignore", []), declared] for name, table in tables.items()}
     given = LinkedFrames(frames, main, target, keys, links, times, timeless, ignored)
     return given, spec.get("depth", 2)
 
@@ -63,9 +90,21 @@ def _check_entries(
         raise ValueError(f"{absent[0]!r} is missing {where}.")
 
 
-def _frame(name: str, table: dict[str, Any], folder: Path, read_table: TableReader) -> pd.DataFrame:
+def _spelt_as(frame: pd.DataFrame, names: list[str]) -> pd.DataFrame:
+    """Give columns the names that the TOML file has for them, if only their case differs."""
+    spellings = {}
+    for name in names:
+        similar = [column for column in frame.columns if folded(column) == folded(name)]
+        if name not in frame.columns and len(similar) == 1:
+            spellings[similar[0]] = name
+    formats = {spellings.get(name, name): each for name, each in formats_of(frame).items()}
+    frame = frame.rename(columns=spellings)
+    attach_formats(frame, formats)
+    return frame
+
+
+def _with_categories(name: str, table: dict[str, Any], frame: pd.DataFrame) -> pd.DataFrame:
     ignored, categorical = table.get("ignore", []), table.get("categorical", [])
-    frame = read_table(folder / table["file"].replace("\\", "/"), ignored + categorical)
     if absent := [column for column in ignored + categorical if column not in frame.columns]:
         raise ValueError(f"Table {name!r} has no column {absent[0]!r}: {list(frame)}.")
     return frame.astype(dict.fromkeys(categorical, "category"))

@@ -3,12 +3,12 @@
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
-import numpy as np
 import pandas as pd
 
 from trees.data.identifiers import names_an_id
+from trees.data.values.cells import Ambiguous
 from trees.logic.formats.keys import may_match_nothing, parent_rows
-from trees.logic.formats.times import encoded_times
+from trees.logic.formats.times import with_times
 from trees.logic.query.bindings import RowIndex
 from trees.logic.query.database import Database, ForeignKey, Table, naming_table
 
@@ -23,15 +23,17 @@ class LinkedFrames(NamedTuple):
     links: Mapping[str, Mapping[str, str]]
     times: Mapping[str, str]
     timeless: Collection[str]
-    ignored: Mapping[str, Collection[str]]
+    ignored: Mapping[str, Collection[str | None]]
 
 
 def build_database(given: LinkedFrames) -> Database:
     """Encode the tables. The target and the keys are not encoded, so no test can reach them."""
     _check_names(given)
-    frames = given.frames
-    times = encoded_times({name: frames[name][c] for name, c in given.times.items()}, given.main)
-    database = Database(given.main, {name: _table(given, name, times.get(name)) for name in frames})
+    database = Database(given.main, {name: _table(given, name) for name in given.frames})
+    try:
+        database.tables = with_times(database.tables, given.main, trained={})
+    except Ambiguous as error:
+        database.time_fault = str(error)
     for child, columns in given.links.items():
         for column in columns:
             _add_link(database, given, child, column)
@@ -39,20 +41,20 @@ def build_database(given: LinkedFrames) -> Database:
     return database
 
 
-def _table(given: LinkedFrames, name: str, time: np.ndarray | None) -> Table:
+def _table(given: LinkedFrames, name: str) -> Table:
     frame, key = given.frames[name], given.keys.get(name)
-    roles = {given.times.get(name): "time", key: "key"}
-    roles |= dict.fromkeys(given.links.get(name, ()), "link")
-    roles |= dict.fromkeys(given.ignored.get(name, ()), "ignored")
+    roles: dict[str | None, str] = dict.fromkeys(given.ignored.get(name, ()), "ignored")
+    roles |= dict.fromkeys(given.links.get(name, ()), "link") | {key: "key"}
+    time = given.times.get(name)
     table = Table(
         row_names=frame.index if key is None else pd.Index(frame[key]),
         columns={},
-        time=time,
         cells=frame.drop(columns=[given.target], errors="ignore").rename(columns=str),
         roles={str(column): role for column, role in roles.items() if column is not None},
+        time_column=None if time is None else str(time),
         timeless=name in given.timeless,
     )
-    features = [column for column in table.cells if table.roles.get(column) in (None, "time")]
+    features = [column for column in table.cells if column not in table.roles]
     with naming_table(name):
         return table.showing([each for each in features if not names_an_id(each, strict=True)])
 

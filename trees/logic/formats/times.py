@@ -1,44 +1,64 @@
 """The times of linked tables, which decide what each example can see."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 from pandas.api import types
 
-from trees.data.schema import Schema
-from trees.data.values.cells import cells_of, without_placeholders
+from trees.data.schema import Column, Schema
+from trees.data.schema.columns import kind_of
+from trees.data.values.cells import Ambiguous, cells_of, without_placeholders
 from trees.data.values.dates import looks_like_dates, parse_times
-from trees.logic.query.database import Database
+from trees.data.values.reading import is_written
+from trees.logic.query.database import Database, Table
 
 _SAMPLE = 200
 
 
-def encoded_times(columns: Mapping[str, pd.Series], main: str) -> dict[str, np.ndarray]:
-    """Return each table's time column as numbers on one scale."""
-    if columns and main not in columns:
-        raise ValueError(f"Times hide what is later than an example, so {main!r} needs one too.")
-    encoded = {name: np.full(len(column), np.nan) for name, column in columns.items()}
-    known = {}
-    for name, column in columns.items():
+def with_times(
+    tables: Mapping[str, Table], main: str, trained: Mapping[str, Schema]
+) -> dict[str, Table]:
+    """Return the tables with their times on one scale, read as in training where that is known."""
+    timed, known = dict(tables), {}
+    for name, table in tables.items():
+        if table.time_column is None:
+            continue
+        if tables[main].time_column is None:
+            raise ValueError(f"Times hide what is later than an example, so {main!r} needs one too.")
         try:
-            times = parse_times(column).to_frame()
-            if times.notna().to_numpy().any():
-                known[name] = times.iloc[:, 0]
-                encoded[name] = Schema.learn(times).encode(times)[:, 0]
+            timed[name], times = _with_time(table, table.time_column, trained.get(name))
         except ValueError as error:
-            raise ValueError(f"The time of table {name!r}: {error}") from None
+            fault = Ambiguous if isinstance(error, Ambiguous) else ValueError
+            raise fault(f"The time of table {name!r}: {error}") from None
+        if times.notna().any():
+            known[name] = times
     _check_alike(known)
-    if columns and len(unknown := np.flatnonzero(np.isnan(encoded[main]))):
+    if (own := timed[main].time) is not None and len(unknown := np.flatnonzero(np.isnan(own))):
         raise ValueError(f"The time of {main!r} is missing in row {unknown[0]}, counting from 0.")
-    return encoded
+    return timed
+
+
+def _with_time(table: Table, column: str, schema: Schema | None) -> tuple[Table, pd.Series]:
+    """Return a table with its encoded time, and that time as numbers or datetimes."""
+    times = table.cells[column]
+    if times.isna().all():
+        return replace(table, time=np.full(len(times), np.nan)), times
+    if schema is None:
+        schema = Schema.learn(table.cells[[column]])
+    elif schema.kinds[0] == "date" and is_written(times):
+        times = schema.columns[0].read(cells_of(times), ".").values.rename(column)
+    times = parse_times(times)
+    encoded = Column(column, kind_of(times)).encode(times)
+    return replace(table, time=encoded, time_schema=schema), times
 
 
 def check_children_are_timed(database: Database) -> None:
     """Refuse a table of dated events whose future timed examples would see."""
     for name in _child_tables(database):
         table = database.tables[name]
-        if table.time is not None or table.timeless:
+        if table.time_column is not None or table.timeless:
             continue
         if dated := [label for label, column in table.cells.items() if _holds_dates(column)]:
             raise ValueError(

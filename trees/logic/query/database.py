@@ -45,7 +45,8 @@ class Table:
     """The columns that may be tested. ``row_names`` are its keys, or else its index.
 
     ``cells`` are all its columns but the target, as they were given, so that they can be encoded
-    again by a model's schema. ``roles`` names those that are a "key", "link", "time" or "ignored".
+    again by a model's schema. ``roles`` names those that are a "key", a "link" or "ignored".
+    Cells that cannot be read unaided may still be scored, so their ``fault`` waits for a fit.
     """
 
     row_names: pd.Index
@@ -55,12 +56,19 @@ class Table:
     schema: Schema | None = None
     roles: dict[str, str] = field(default_factory=dict)
     timeless: bool = False
+    time_column: str | None = None
+    time_schema: Schema | None = None
+    fault: str | None = None
 
     def showing(self, names: Sequence[str], categorical: Collection[str] = ()) -> Table:
         """Return this table with a schema learnt from these columns, which alone can be tested."""
         if not names or not len(self.cells):
             return replace(self, columns=_without_rows(names), schema=None)
-        return self.encoded_by(Schema.learn(self.cells[list(names)], categorical=categorical))
+        try:
+            schema = Schema.learn(self.cells[list(names)], categorical=categorical)
+        except ValueError as error:
+            return replace(self, columns=_without_rows(names), schema=None, fault=str(error))
+        return replace(self.encoded_by(schema), fault=None)
 
     def encoded_by(self, schema: Schema) -> Table:
         """Return this table with the columns of a schema."""
@@ -92,11 +100,20 @@ class Database:
     links: dict[tuple[str, str], ForeignKey] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     overrules: dict[str, Overrules] = field(default_factory=dict)  # by table
+    time_fault: str | None = None
     conformed: bool = False
     cache: dict[str, Any] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     def __getstate__(self) -> dict[str, object]:
         return vars(self) | {"cache": {}}  # or using the examples would change their fingerprint
+
+    def check_readable(self) -> None:
+        """Raise if some cells can only be read by a model's schema."""
+        if self.time_fault:
+            raise ValueError(self.time_fault)
+        for name, table in self.tables.items():
+            if table.fault:
+                raise ValueError(f"Table {name!r}: {table.fault}")
 
     def table(self, name: str) -> Table:
         """Return a table that a model asks for."""

@@ -26,6 +26,7 @@ def screen_database(
     if timed:
         check_children_are_timed(given)
     database, said, main = overruled(given, overrules), list(given.notes), given.main
+    database.check_readable()
     may_group = groups is None and not database.overrules[main].no_group
     if may_group and (subject := _subject(database, rows, classes)):
         link = subject.link
@@ -40,8 +41,8 @@ def screen_database(
         user = database.overrules[name]
         if name == main:
             unused = [each.name for each in own.left_out]
-            # Later rows lie beyond every threshold on their own time.
-            unused += [column for column, role in table.roles.items() if timed and role == "time"]
+            if timed and table.time_column:  # later rows lie beyond every threshold on it
+                unused.append(table.time_column)
         else:
             named = {*user.drop, *user.keep, *user.categorical}
             unused = [column for column in _identifiers(given, name) if column not in named]
@@ -76,7 +77,8 @@ def _screen_own_table(
     """Screen the columns without a role. One that is hidden by its name may still be a subject."""
     table, user = database.tables[database.main], database.overrules[database.main]
     named = {*user.drop, *user.keep, *user.categorical}
-    names = [name for name in table.cells if name not in table.roles or name in named]
+    taken = {*table.roles, table.time_column} - named
+    names = [name for name in table.cells if name not in taken]
     if not names:
         return Screening((), (), groups, ())
     with naming_table(database.main):

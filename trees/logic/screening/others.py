@@ -20,9 +20,9 @@ _CHILD = Var(1)
 
 def identifiers_in(table: Table) -> list[str]:
     """Return the columns that only say which row this is. No label is read."""
-    named = {name: each for name, each in table.columns.items() if name not in table.roles}
+    named = {name: each for name, each in table.columns.items() if name != table.time_column}
     rows = np.arange(len(table.row_names))
-    if not named or not len(rows):
+    if not named or table.schema is None:
         return []
     columns, some = _as_columns(named, np.zeros_like(rows)), sample(rows)
     if not len(codes := possible_codes(columns, some, np.ones(len(named), dtype=bool))):
