@@ -1,13 +1,14 @@
 """What a source becomes once it is read and screened."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 from pandas.api import types
 
+from trees.data.screening.notes import listing
 from trees.logic import Examples
 from trees.typing import Label
 
@@ -21,11 +22,21 @@ class Options:
     target : str, default=None
         The column to predict. The default is a file's declared target, or else its last column.
     positive : label, default=None
-        The positive class. The default is the rarer of two.
+        The positive class. The default is 1, true or yes, or else the rarer of two.
     group : str, default=None
         The column whose equal values keep rows on one side of every split.
     time : str, default=None
         The column that orders the rows in time.
+    drop : list of str, default=()
+        Columns to leave out.
+    keep : list of str, default=()
+        Columns to use as features, whatever screening makes of them.
+    categorical : list of str, default=()
+        Columns to use as categories, though they hold numbers.
+    no_group : bool, default=False
+        Whether to let the subjects and copied rows that screening finds fall on both sides.
+    drop_unlabelled : bool, default=False
+        Whether to leave out the rows that have no label, which are otherwise an error.
 
     Examples
     --------
@@ -45,6 +56,12 @@ class Options:
     categorical: Sequence[str] = ()
     no_group: bool = False
     drop_unlabelled: bool = False
+
+    def __post_init__(self) -> None:
+        for option in ("drop", "keep", "categorical"):
+            names = getattr(self, option)
+            names = [names] if isinstance(names, str) else () if names is None else names
+            object.__setattr__(self, option, tuple(map(str, names)))
 
 
 @dataclass(frozen=True)
@@ -128,19 +145,12 @@ class Dataset:
         )
 
 
-def listing(items: Iterable[object], most: int = 8) -> str:
-    """Return the first few items, quoted, for a message."""
-    items = list(items)
-    rest = f" and {len(items) - most:,} more" if len(items) > most else ""
-    return ", ".join(map(repr, items[:most])) + rest
-
-
-def refuse_gaps(missing: np.ndarray, column: Label, role: str) -> None:
-    """Raise if a column that every row needs is missing in some."""
+def refuse_gaps(missing: np.ndarray, column: pd.Series, role: str, remedy: str) -> None:
+    """Raise if a column that every row needs is missing in some. Its index numbers the rows."""
     if missing.any():
         raise ValueError(
-            f"column {column!r} has no {role} in data row {missing.argmax() + 1} "
-            f"({missing.sum():,} such rows in all). Fill them in, or remove those rows."
+            f"column {column.name!r} has no {role} in data row {column.index[missing.argmax()]} "
+            f"({missing.sum():,} such rows in all). Fill them in, or {remedy}."
         )
 
 

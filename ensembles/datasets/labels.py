@@ -1,74 +1,81 @@
 """The target column as classes, and which of them is positive."""
 
-import unicodedata
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
-from ensembles.datasets.dataset import listing, refuse_gaps
+from ensembles.datasets.dataset import listing
+from trees.data.training import conventional_positive
+from trees.data.values.spelling import folded
 from trees.typing import Label
 
 MAX_CLASSES = 1000
-_NO_LABEL = {"", "?", "n/a", "#n/a", "nan", "null", "<null>"}
+_NO_LABEL = {"", ".", "?", "n/a", "#n/a", "nan", "null", "<null>"}
 
 
-def spelling_key(label: Label) -> Label:
+def _label_key(label: Label) -> Label:
     """Return what the ways of typing one label share: ``OK``, ``ok.`` and ``ok `` are ``ok``."""
     if not isinstance(label, str):
         return label
-    text = " ".join(unicodedata.normalize("NFKC", label).casefold().split())
+    text = folded(label)
     return text.removesuffix(".") or text
+
+
+def find_unlabelled(column: pd.Series, *, declared: bool = False) -> np.ndarray:
+    """Mark the rows without a label. Levels that a file ``declared`` are all labels."""
+    codes, found = pd.factorize(column)
+    if declared or not len(found):
+        return codes < 0
+    return np.append(_placeholders(found.tolist(), np.bincount(codes[codes >= 0])), True)[codes]
 
 
 def clean_labels(column: pd.Series, *, declared: bool = False) -> tuple[np.ndarray, list[str]]:
     """Return the labels, and notes. Levels that a file ``declared`` are taken as they are."""
-    name = "y" if column.name is None else column.name
     codes, found = pd.factorize(column)
     labels = found.tolist()
     notes: list[str] = []
-    refuse_gaps(codes < 0, name, "label")
     if not declared:
-        counts = np.bincount(codes)
-        refuse_gaps(_unlabelled(labels, counts)[codes], name, "label")
-        labels, notes = _merge_spellings(labels, counts)
+        labels, notes = _merge_spellings(labels, np.bincount(codes))
     if all(isinstance(label, float) and label.is_integer() for label in labels):
         labels = [int(label) for label in labels]
     if len({isinstance(label, str) for label in labels}) > 1:
         labels = [str(label) for label in labels]
-    _check_classes(list(dict.fromkeys(labels)), len(codes), name)
+    _check_classes(list(dict.fromkeys(labels)), len(codes), column.name)
     return np.array(labels, dtype=object if isinstance(labels[0], str) else None)[codes], notes
 
 
 def choose_positive(y: np.ndarray, wanted: Label | None) -> Label | None:
-    """Return the label that the user meant, or else the rarer of two; of equals, the later."""
+    """Return the label that the user meant; or 1, true or yes; or else the rarer of two."""
     counts = pd.Series(y).value_counts().sort_index(ascending=False).to_dict()
     if wanted is None:
+        if (usual := conventional_positive(list(counts))) is not None:
+            return list(counts)[usual]
         return min(counts, key=counts.__getitem__) if len(counts) == 2 else None
-    for key in (str, lambda label: spelling_key(str(label)), _as_number):
+    for key in (str, lambda label: _label_key(str(label)), _as_number):
         for label in counts:
             if key(label) == key(wanted):
                 return label
     raise ValueError(f"the positive label {wanted!r} is not among the labels: {listing(counts)}.")
 
 
-def _as_number(label: Any) -> float:
+def _as_number(label: Label) -> float:
     try:
-        return float(label)
+        return float(label)  # type: ignore[arg-type]
     except (TypeError, ValueError):
         return np.nan
 
 
-def _unlabelled(labels: list[Any], counts: np.ndarray) -> np.ndarray:
-    """Mark placeholders. NA may be a region, unless it is the rare third beside two classes."""
-    keys = [spelling_key(label) for label in labels]
-    stray = len(set(keys)) == 3 and keys[counts.argmin()] == "na"
+def _placeholders(labels: list[Label], counts: np.ndarray) -> np.ndarray:
+    """Mark what stands for no label. NA may be a region, but not as a third beside two classes."""
+    keys = [_label_key(label) for label in labels]
+    others = list(dict.fromkeys(key for key in keys if key not in _NO_LABEL and key != "na"))
+    answers = conventional_positive(others) is not None
+    stray = len(others) == 2 and (answers or keys[counts.argmin()] == "na")
     return np.array([key in _NO_LABEL or (stray and key == "na") for key in keys], dtype=bool)
 
 
-def _merge_spellings(labels: list[Any], counts: np.ndarray) -> tuple[list[Any], list[str]]:
-    keys = [spelling_key(label) for label in labels]
-    commonest: dict[Any, int] = {}
+def _merge_spellings(labels: list[Label], counts: np.ndarray) -> tuple[list[Label], list[str]]:
+    keys = [_label_key(label) for label in labels]
+    commonest: dict[Label, int] = {}
     for i in np.argsort(-counts, kind="stable"):
         commonest.setdefault(keys[i], i)
     # A slip is the rarer spelling. Among many classes, hid and hId may be two vowels.
@@ -76,7 +83,7 @@ def _merge_spellings(labels: list[Any], counts: np.ndarray) -> tuple[list[Any], 
         i if len(commonest) != 2 and counts[i] > counts[commonest[key]] / 2 else commonest[key]
         for i, key in enumerate(keys)
     ]
-    merged = [labels[i].strip() if isinstance(labels[i], str) else labels[i] for i in chosen]
+    merged = [each.strip() if isinstance(each := labels[i], str) else each for i in chosen]
     notes = [
         f"The label {old!r} is read as {new!r}."
         for old, new in zip(labels, merged, strict=True)
@@ -85,7 +92,7 @@ def _merge_spellings(labels: list[Any], counts: np.ndarray) -> tuple[list[Any], 
     return merged, notes
 
 
-def _check_classes(classes: list[Any], n_rows: int, name: Any) -> None:
+def _check_classes(classes: list[Label], n_rows: int, name: Label) -> None:
     if len(classes) < 2:
         raise ValueError(f"column {name!r} holds only one class: {listing(classes)}.")
     fractions = len(classes) > 2 and any(isinstance(label, float) for label in classes)

@@ -29,26 +29,43 @@ def load_declared(name: str, files: tuple[Path, ...], options: Options) -> Datas
     parts = [keel.parse(file) for file in files]
     frame = pd.concat([part.frame for part in parts], ignore_index=True)
     first = parts[0]
-    dataset = _from_table(name, RawTable(dict(frame.items())), first.target, options, first.inputs)
-    if all(part.weights is None for part in parts):
-        return dataset
-    weights = [np.ones(len(p.frame)) if p.weights is None else p.weights for p in parts]
-    notes = (*dataset.notes, "The file gives its rows weights.")
-    return replace(dataset, weights=np.concatenate(weights), notes=notes)
+    weights = None
+    table = RawTable(dict(frame.items()))
+    if any(part.weights is not None for part in parts):
+        weights = np.concatenate(
+            [np.ones(len(part.frame)) if part.weights is None else part.weights for part in parts]
+        )
+        table.notes.append("The file gives its rows weights.")
+    return _from_table(name, table, first.target, options, first.inputs, weights)
 
 
 def _from_table(
-    name: str, table: RawTable, default: str, options: Options, inputs: Sequence[str] | None = None
+    name: str,
+    table: RawTable,
+    default: str,
+    options: Options,
+    inputs: Sequence[str] | None = None,
+    weights: np.ndarray | None = None,
 ) -> Dataset:
     """Screen a table. ``default`` is its usual target; KEEL and ARFF files declare ``inputs``."""
     target = table.find(options.target or default)
     group, time = (table.find(each) if each else None for each in (options.group, options.time))
-    used = (
-        table.columns
-        if inputs is None
-        else [*inputs, default, *filter(None, (target, group, time))]
+    drop, keep, categorical = (
+        [table.find(each) for each in names]
+        for names in (options.drop, options.keep, options.categorical)
     )
-    X = table.frame({each: "text" if each == group != time else None for each in used})
-    roles = split_roles(X, target, group, time)
+    options = replace(options, drop=drop, keep=keep, categorical=categorical)
+    kinds: dict[str, str | None] = dict.fromkeys(
+        table.columns if inputs is None else [*inputs, default]
+    )
+    kinds |= dict.fromkeys([*keep, target])
+    # What is no measurement need not read as one.
+    kinds |= dict.fromkeys([*drop, *categorical], "code")
+    kinds |= {each: kind for each, kind in ((group, "text"), (time, None)) if each is not None}
+    if group is not None and group in keep:
+        kinds[group] = "code"
+    roles = split_roles(
+        table.frame(kinds), target, group, time, weights=weights, keep=keep, row_numbers=table.rows
+    )
     dataset = screen(name, roles, options, declared=inputs is not None)
     return replace(dataset, notes=(*table.notes, *dataset.notes))

@@ -1,6 +1,7 @@
 """The columns that are no features: the target, the group and the time."""
 
-from typing import Any, NamedTuple, TypeAlias
+from collections.abc import Collection
+from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -15,25 +16,53 @@ Column: TypeAlias = str | ArrayLike
 
 
 class Roles(NamedTuple):
-    """The features, apart from the columns that have another role."""
+    """The features, apart from the columns that have another role.
+
+    The index of each of those numbers the rows as the user does.
+    """
 
     X: pd.DataFrame | Examples
     y: pd.Series
     groups: pd.Series | None = None
     time: pd.Series | None = None
+    weights: pd.Series | None = None
+
+    def only(self, rows: np.ndarray) -> Self:
+        """Return the rows at these positions."""
+        X = self.X
+        X = X.iloc[rows].reset_index(drop=True) if isinstance(X, pd.DataFrame) else X[rows]
+        return self._make([X, *(None if each is None else each.iloc[rows] for each in self[1:])])
 
 
 def split_roles(
-    X: TableLike | Examples, y: Column, groups: Column | None = None, time: Column | None = None
+    X: TableLike | Examples,
+    y: Column,
+    groups: Column | None = None,
+    time: Column | None = None,
+    *,
+    weights: np.ndarray | None = None,
+    keep: Collection[str] = (),
+    row_numbers: np.ndarray | None = None,
 ) -> Roles:
-    """Resolve each role, whether given by name or by value, and take its column out of ``X``."""
+    """Resolve each role, whether given by name or by value, and take its column out of ``X``.
+
+    A group or a time that is named in ``keep`` is a feature as well.
+    """
     if isinstance(y, str) and y in [each for each in (groups, time) if isinstance(each, str)]:
         raise ValueError(f"column {y!r} cannot be both the target and the group or time.")
     X = _as_frame(X)
-    given = {"y": y, "groups": groups, "time": time}
-    columns = {role: _values(X, each, role) for role, each in given.items() if each is not None}
+    if isinstance(X, Examples) and time is None:
+        time = X.times
+    given = {"y": y, "groups": groups, "time": time, "weights": weights}
+    index = pd.RangeIndex(1, len(X) + 1) if row_numbers is None else pd.Index(row_numbers)
+    columns = {
+        role: _values(X, each, role).set_axis(index)
+        for role, each in given.items()
+        if each is not None
+    }
     if isinstance(X, pd.DataFrame):
-        X = X.drop(columns=[name for each in given.values() for name in _names_in(X, each)])
+        others = [name for each in (groups, time) for name in _names_in(X, each)]
+        X = X.drop(columns=_names_in(X, y) + [name for name in others if str(name) not in keep])
     return Roles(X, **columns)
 
 
@@ -52,6 +81,8 @@ def _as_frame(X: Any) -> pd.DataFrame | Examples:
 
 
 def _values(X: pd.DataFrame | Examples, given: Column, role: str) -> pd.Series:
+    if isinstance(given, str) and isinstance(X, Examples):
+        return X.column(given).rename(given)
     if np.isscalar(given):
         if not isinstance(X, pd.DataFrame) or given not in X:
             raise ValueError(f"{role} names {given!r}, which is not a column.")

@@ -1,17 +1,20 @@
 """From features and labels to a data set that cannot flatter a model."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
-from ensembles.datasets.dataset import Dataset, Options, listing, refuse_gaps
-from ensembles.datasets.labels import choose_positive, clean_labels, spelling_key
-from ensembles.datasets.read.columns import parse_dates
+from ensembles.datasets.dataset import Dataset, Options, refuse_gaps
+from ensembles.datasets.labels import choose_positive, clean_labels, find_unlabelled
 from ensembles.datasets.roles import Column, Roles, split_roles
 from ensembles.datasets.suites import is_bundled
+from trees.data.schema import Schema
+from trees.data.screening import Overrules, Screening, screen_table
+from trees.data.screening.notes import listing
+from trees.data.values.dates import parse_times
+from trees.data.values.spelling import spelling_key
 from trees.logic import Examples
 from trees.typing import Label, TableLike
 
@@ -47,16 +50,18 @@ def from_frame(
     y : str or array-like of shape (n_rows,)
         The labels, or the name of their column.
     positive : label, default=None
-        The positive class. The default is the rarer of two.
+        The positive class. The default is 1, true or yes, or else the rarer of two.
     groups : str or array-like of shape (n_rows,), default=None
         Each row's group, or the name of that column.
     time : str or array-like of shape (n_rows,), default=None
         Each row's time as a number or a date, or the name of that column.
+    drop, keep, categorical, no_group, drop_unlabelled
+        Overrule the screening, as in ``Options``.
 
     Returns
     -------
     Dataset
-        The data without identifiers, with copied rows grouped and suspected leaks noted.
+        The data without identifiers, with subjects and copies grouped and suspected leaks noted.
 
     Examples
     --------
@@ -67,93 +72,143 @@ def from_frame(
     >>> data.X.columns.tolist(), data.positive, data.groups.tolist()
     (['age'], 1, [0, 0, 1, 1])
     """
+    options = Options(
+        positive=positive,
+        drop=drop,
+        keep=keep,
+        categorical=categorical,
+        no_group=no_group,
+        drop_unlabelled=drop_unlabelled,
+    )
     try:
-        return screen(name, split_roles(X, y, groups, time), Options(positive=positive))
+        return screen(name, split_roles(X, y, groups, time, keep=options.keep), options)
     except ValueError as error:
         raise ValueError(f"{name}: {error}") from None
 
 
 def screen(name: str, roles: Roles, options: Options, declared: bool = False) -> Dataset:
     """Do the work of ``from_frame``; ``declared`` marks a KEEL or ARFF file."""
-    X = roles.X
-    labels, notes = clean_labels(roles.y, declared=declared)
+    roles, notes = _labelled(roles, options.drop_unlabelled, declared)
+    labels, respelt = clean_labels(roles.y, declared=declared)
+    positive = choose_positive(labels, options.positive)
     groups = None if roles.groups is None else _group_numbers(roles.groups)
     time = None if roles.time is None else _moments(roles.time)
-    positive, share = choose_positive(labels, options.positive), 0.0
-    if isinstance(X, pd.DataFrame):
-        classes = pd.factorize(labels)[0]
-        X, groups, numbers = _without_identifiers(X, classes, groups, notes)
-        _check_values(X)
-        share = 1 - (int(numbers.max()) + 1) / len(X)
-        copies = copy_groups(X, classes, numbers, BENCHMARK_TOLERANCE if declared else 0)
-        if copies is not None and not is_bundled(X, labels):
-            notes.append("Rows look copied, so equal rows stay on one side of every split.")
-            groups = copies if groups is None else _merge(groups, copies)
-        notes += leak_notes(X, classes)
-    return Dataset(name, X, labels, positive, groups, time, tuple(notes), share)
+    overrules = _overrules(roles, options)
+    X: pd.DataFrame | Examples
+    if isinstance(roles.X, Examples):
+        X, found = roles.X.screened(pd.factorize(labels)[0], groups, time is not None, overrules)
+    else:
+        _check_finite(roles.X, overrules.drop, roles.y.index)
+        found = _screen_frame(roles.X, labels, groups, time is not None, overrules, declared)
+        X = _features(roles.X, found)
+        _check_levels(X)
+    return Dataset(
+        name,
+        X,
+        labels,
+        positive,
+        found.groups,
+        time,
+        notes=(*notes, *respelt, *found.notes),
+        repeated_share=found.repeated_share,
+        weights=None if roles.weights is None else roles.weights.to_numpy(),
+        copies=found.copies,
+    )
+
+
+def _labelled(roles: Roles, drop_unlabelled: bool, declared: bool) -> tuple[Roles, list[str]]:
+    """Return the rows that have a label, and a note on any others."""
+    unlabelled = find_unlabelled(roles.y, declared=declared)
+    if unlabelled.all():
+        raise ValueError(f"column {roles.y.name!r} has no label in any row.")
+    if not drop_unlabelled:
+        remedy = "leave those rows out with --drop-unlabelled or drop_unlabelled=True"
+        refuse_gaps(unlabelled, roles.y, "label", remedy)
+    if not unlabelled.any():
+        return roles, []
+    note = f"Left out {unlabelled.sum():,} rows that have no label."
+    return roles.only(np.flatnonzero(~unlabelled)), [note]
+
+
+def _overrules(roles: Roles, options: Options) -> Overrules:
+    """Return the user's word on the features. A group or a time is left out without being told."""
+    drop = tuple(options.drop)
+    if isinstance(roles.X, pd.DataFrame):
+        gone = {each.name for each in (roles.groups, roles.time) if each is not None}
+        drop = tuple(name for name in drop if name in roles.X or name not in gone)
+    return Overrules(drop, tuple(options.keep), tuple(options.categorical), options.no_group)
 
 
 def _group_numbers(column: pd.Series) -> np.ndarray:
     codes, names = pd.factorize(column)
-    refuse_gaps(codes < 0, column.name, "group")
+    refuse_gaps(codes < 0, column, "group", "remove those rows")
     return pd.factorize(pd.Series([spelling_key(name) for name in names.tolist()]))[0][codes]
 
 
 def _moments(column: pd.Series) -> np.ndarray:
-    refuse_gaps(column.isna().to_numpy(), column.name, "time")
-    if pd.api.types.is_numeric_dtype(column):
-        return column.to_numpy(dtype=np.int64 if column.dtype.kind == "i" else np.float64)
-    moments = parse_dates(column, "ISO8601")
-    if moments.isna().any():
-        row = int(moments.isna().argmax())
+    try:
+        times = parse_times(column.reset_index(drop=True))
+    except ValueError as error:
+        raise ValueError(f"column {column.name!r} must hold numbers or dates: {error}") from None
+    refuse_gaps(times.isna().to_numpy(), column, "time", "remove those rows")
+    if times.dtype.kind == "M":
+        return times.to_numpy("datetime64[us]")
+    if times.dtype.kind == "m":
+        times = times.dt.total_seconds()
+    return times.to_numpy(dtype=np.int64 if times.dtype.kind == "i" else np.float64)
+
+
+def _screen_frame(
+    X: pd.DataFrame,
+    labels: np.ndarray,
+    groups: np.ndarray | None,
+    timed: bool,
+    overrules: Overrules,
+    declared: bool,
+) -> Screening:
+    """Screen a table. Only a bundled set is left with ``copies``, which its groups ignore."""
+    if not X.shape[1]:
+        raise ValueError("there is no column to learn from, besides the target.")
+    facts = X, pd.factorize(labels)[0], groups, timed, overrules
+    tolerance = BENCHMARK_TOLERANCE if declared else 0
+    run = partial(screen_table, *facts, copy_tolerance=tolerance, may_leave_none=True)
+    found = run()
+    if found.copies is None or overrules.no_group or not is_bundled(X, labels):
+        return found._replace(copies=None)
+    found = run(group_copies=False)
+    note = "Rows look copied, but this benchmark is split as in published work, without groups."
+    return found._replace(notes=(*found.notes, note))
+
+
+def _features(X: pd.DataFrame, found: Screening) -> pd.DataFrame:
+    """Return the columns that stay, with codes as categories, so that any model takes them so."""
+    if len(found.left_out) == X.shape[1]:
+        unused = listing(each.name for each in found.left_out)
         raise ValueError(
-            f"column {column.name!r} must hold numbers or dates such as 2024-01-31, "
-            f"but data row {row + 1} holds {column.iloc[row]!r}."
+            f"there is no column to learn from, besides the target and the identifiers or dropped "
+            f"columns {unused}. To use one, name it in --keep or keep=."
         )
-    return moments.to_numpy("datetime64[us]")
+    X = X.drop(columns=X.columns[[each.position for each in found.left_out]])
+    if codes := [name for name in X if str(name) in found.categorical]:
+        schema = Schema.learn(X[codes], categorical=found.categorical)
+        levels = schema.decode(schema.encode_and_count(X[codes]).values)
+        for name in codes:
+            X[name] = levels[str(name)]
+    return X
 
 
-def _without_identifiers(
-    X: pd.DataFrame, classes: np.ndarray, groups: np.ndarray | None, notes: list[str]
-) -> tuple[pd.DataFrame, np.ndarray | None, np.ndarray]:
-    """Return the features, the groups and the row numbers, and add to ``notes``."""
-    numbers = row_numbers(X, classes)
-    first = first_rows(numbers)
-    # A lone column has no ties once its repeats are gone, which proves nothing.
-    whole = len(first) == len(X) or X.shape[1] == 1
-    once, codes = (X, classes) if whole else (X.iloc[first], classes[first])
-    found = [name for name, column in once.items() if is_identifier(column, codes)]
-    if len(found) == X.shape[1]:
-        besides = f" and the identifiers {listing(found)}" if found else ""
-        raise ValueError(f"there is no column to learn from, besides the target{besides}.")
-    if not found:
-        return X, groups, numbers
-    notes.append(f"Left out as identifiers: {listing(found, most=50)}.")
-    subjects = [name for name in found if is_subject(once[name])]
-    if groups is None and subjects:
-        notes.append(f"Rows with the same {subjects[0]!r} stay on one side of every split.")
-        codes = pd.factorize(X[subjects[0]])[0]
-        groups = pd.factorize(np.where(codes < 0, -1 - np.arange(len(X)), codes))[0]
-    X = X.drop(columns=found)
-    return X, groups, row_numbers(X, classes)
-
-
-def _check_values(X: pd.DataFrame) -> None:
+def _check_finite(X: pd.DataFrame, dropped: Sequence[str], rows: pd.Index) -> None:
     for name, column in X.items():
-        if column.dtype.kind == "f":
+        if column.dtype.kind == "f" and str(name) not in dropped:
             infinite = np.isinf(column.to_numpy(float, na_value=np.nan))
             if infinite.any():
                 raise ValueError(
-                    f"column {name!r} holds infinity in data row {infinite.argmax() + 1}. "
+                    f"column {name!r} holds infinity in data row {rows[infinite.argmax()]}. "
                     "Replace it with a number, or leave it empty."
                 )
-        elif column.dtype.kind == "O" and len(column) > MAX_LEVELS < column.nunique():
+
+
+def _check_levels(X: pd.DataFrame) -> None:
+    for name, column in X.items():
+        if column.dtype.kind == "O" and len(column) > MAX_LEVELS < column.nunique():
             raise ValueError(f"column {name!r} passes the limit of {MAX_LEVELS:,} levels.")
-
-
-def _merge(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """Return the finest groups that split no group of either kind."""
-    offset = first.max() + 1
-    size = offset + second.max() + 1
-    links = coo_array((np.ones(len(first)), (first, offset + second)), shape=(size, size))
-    return connected_components(links, directed=False)[1][first].astype(np.intp)

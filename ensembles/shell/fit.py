@@ -3,6 +3,7 @@
 import math
 import zipfile
 from argparse import Namespace
+from dataclasses import fields
 from pathlib import Path
 
 import pandas as pd
@@ -28,19 +29,28 @@ def fit(options: Namespace) -> None:
     source, *others = find_sources([path])
     if others:
         raise ValueError(f"{path} is a suite of data sets; fit takes one file.")
-    data = source.load(Options(options.target, options.positive, options.group, options.time))
+    data = source.load(Options(**{each.name: vars(options)[each.name] for each in fields(Options)}))
     print(data.describe(), flush=True)
     name, model = _model(options, data)
-    extra = {"sample_weight": data.weights, "groups": data.groups}
+    extra = {"sample_weight": data.weights, "groups": data.groups, "time": data.time}
     model.fit(data.X, data.y, **{k: v for k, v in extra.items() if has_fit_parameter(model, k)})
     if data.positive is not None:
         model.pos_label_ = data.positive  # single trees have no parameter for it
+    model.notes_ = data.notes
     save(model, out)
     if not math.isnan(score := getattr(model, "oob_score_", math.nan)):
-        print(f"Out-of-bag AUROC: {score:.3f}")
+        print(_held_out_line(score, data.time is not None and has_fit_parameter(model, "time")))
     if getattr(model, "threshold_", None) is not None:
         print(f"It alerts where the risk of {data.positive!r} is above {model.threshold_:.4g}.")
     print(f"Saved {name} as {out}.")
+
+
+def _held_out_line(score: float, timed: bool) -> str:
+    if not timed:
+        return f"Out-of-bag AUROC: {score:.3f}"
+    return (
+        f"AUROC on later rows: {score:.3f}. The risks and the threshold come from those rows too."
+    )
 
 
 def _is_model(path: Path) -> bool:
@@ -61,5 +71,5 @@ def _model(options: Namespace, data: Dataset) -> tuple[str, BaseEstimator]:
     asked = {key: vars(options)[key] for key in _THRESHOLDS if vars(options)[key] is not None}
     if lacking := [key.replace("_", "-") for key in asked if key not in known]:
         raise ValueError(f"--{lacking[0]} needs a bagged model such as ubeat, not {name}.")
-    usual = {"pos_label": data.positive, "n_jobs": options.jobs}
+    usual = {"pos_label": data.positive, "n_jobs": options.jobs, "screen": False}
     return name, model.set_params(**asked, **{k: v for k, v in usual.items() if k in known})

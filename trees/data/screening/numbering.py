@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from trees.data.identifiers import names_a_row
+from trees.data.identifiers import names_a_subject, names_an_id
 from trees.data.screening.columns import Columns
 
 STRAIGHT = 0.985
 _FAIRLY_STRAIGHT = 0.97
+_NONE = (0, -1, -9, -99, -999, -9999)
 _SHORT = 1000
 _LONG = 1e9
 _HEAVY_TAIL = 20  # the 99th percentile over the median
@@ -21,11 +22,12 @@ def straightness(values: np.ndarray) -> float:
 
 def is_spread_like_codes(table: Columns, column: int, rows: np.ndarray) -> bool:
     """Tell whether a column's values could be names, going by which occur and how often."""
-    if table.is_text[column] or names_a_row(table.names[column]):
+    name = table.names[column]
+    if table.is_text[column] or names_an_id(name) or names_a_subject(name):
         return True
     values = table.values[rows, column].astype(np.float64)
     levels, sizes = np.unique(values[np.isfinite(values)], return_counts=True)
-    if levels[0] <= 0:  # the least may stand for "none"
+    if levels[0] in _NONE:
         levels, sizes = levels[1:], sizes[1:]
     if np.median(np.abs(levels)) >= _LONG or np.abs(levels).max() >= _LONG**2:
         return True
@@ -46,7 +48,8 @@ def is_spread_like_codes(table: Columns, column: int, rows: np.ndarray) -> bool:
     # Without the jumps between ranges, such as one for each site.
     places = np.append(0, np.minimum(gaps, 10 * np.median(gaps)).cumsum())
     is_full = (gaps == 1).mean() >= 0.95
-    return bool(is_full or straightness(np.repeat(places, sizes)) > _FAIRLY_STRAIGHT)
+    needed = _FAIRLY_STRAIGHT if sizes.mean() >= 5 else STRAIGHT  # so many ties are a sign too
+    return bool(is_full or straightness(np.repeat(places, sizes)) > needed)
 
 
 def _correlation(first: np.ndarray, second: np.ndarray) -> float:

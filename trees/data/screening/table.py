@@ -16,7 +16,7 @@ from trees.data.screening.subjects import subject_numbers
 from trees.typing import CheckedTable
 
 
-class Encoded(NamedTuple):
+class EncodedTable(NamedTuple):
     """A table's schema, and the table as that encodes it."""
 
     schema: Schema
@@ -32,7 +32,9 @@ class Screening(NamedTuple):
     notes: tuple[str, ...]
     repeated_share: float = 0.0
     copies: np.ndarray | None = None  # a group for each row, if rows look copied
-    encoded: Encoded | None = None  # if no column changed, so that a fit need not encode it again
+    encoded: EncodedTable | None = (
+        None  # if no column changed, so that a fit need not encode it again
+    )
 
 
 def screen_table(
@@ -61,7 +63,7 @@ def screen_table(
             return Screening(tuple(dropped), (), groups, ())
         raise ValueError("Every column is dropped, so there is none to learn from.")
     schema = Schema.learn(X, dropped, overrules.categorical)
-    encoded = Encoded(schema, schema.encode(X, keep_float32=True))
+    encoded = EncodedTable(schema, schema.encode_and_count(X, keep_float32=True).values)
     table = Columns.of(X, *encoded, classes)
     features = ~table.named(overrules.drop)
     found = examine(table, features, ~table.named(overrules.keep + overrules.categorical))
@@ -101,7 +103,11 @@ def screen_table(
 
 
 def _grouped(
-    table: Columns, found: Findings, copies: np.ndarray | None, groups: np.ndarray | None, said: list[str]
+    table: Columns,
+    found: Findings,
+    copies: np.ndarray | None,
+    groups: np.ndarray | None,
+    said: list[str],
 ) -> np.ndarray | None:
     """Return the groups with subjects and copies kept whole where they can be; add to ``said``."""
     # The widest subject comes first, since it may hold the others.
