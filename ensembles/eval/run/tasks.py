@@ -16,6 +16,7 @@ from ensembles.eval.metrics.scoring import score_fold
 from ensembles.eval.peers import Encoded
 from ensembles.eval.run.fitting import RowFacts, configure, fit_arguments
 from ensembles.eval.run.folds import Fold
+from trees.data.schema import allow_unfamiliar
 from trees.data.training import take_rows
 from trees.logic import Examples
 
@@ -72,7 +73,8 @@ class Task(NamedTuple):
         """Fit and score. A failure is an outcome too, so that the run goes on."""
         warm_up(self.model, self.data)
         try:
-            return _evaluate(self.model.estimator, self.data, self.data.folds[self.split])
+            with allow_unfamiliar():  # another site or a later month may well hold new levels
+                return _evaluate(self.model.estimator, self.data, self.data.folds[self.split])
         except (Exception, SystemExit) as error:
             return failure(f"{type(error).__name__}: {error}")
 

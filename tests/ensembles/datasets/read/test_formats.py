@@ -147,7 +147,6 @@ def test_a_hidden_sheet_is_not_read(tmp_path, state):
     lookup.sheet_state = state
     for row in [["rate", "label"], [0.12, "a"], [0.5, "b"]]:
         book.active.append(row)
-    book.active["A2"].number_format = "0%"
     for i in range(50):
         lookup.append([i, i, i])
     book.save(tmp_path / "book.xlsx")

@@ -85,3 +85,12 @@ def test_a_few_sites_are_scored(sizes):
     result = compare(*table(), groups=sites, models=UBEATClassifier(n_estimators=10), n_jobs=0)
     assert not result.problems
     assert result.summary["auroc"].iloc[0] > 0.6
+
+
+def test_a_test_fold_may_be_unlike_its_training_rows():
+    X, y = table(200)
+    X = X.assign(tariff=np.repeat(["old", "new"], 100), b=X["b"] + np.arange(200))
+    X.loc[100:, "c"] = np.nan
+    models = ["c45", "ubeat-alpha", "extra-trees"]
+    result = compare(X, y, time=np.arange(200), keep=["tariff"], models=models, cv=2, n_jobs=0)
+    assert not result.problems
