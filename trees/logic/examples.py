@@ -13,7 +13,7 @@ from trees.data.schema import Schema
 from trees.data.screening import Overrules, Screening
 from trees.logic.formats import prolog
 from trees.logic.formats.ace.reader import AceReader
-from trees.logic.formats.database_file import TableReader, read_frames
+from trees.logic.formats.database_file import NamedTableReader, Request, TableReader, read_frames
 from trees.logic.formats.frames import LinkedFrames, build_database
 from trees.logic.formats.times import check_children_are_timed
 from trees.logic.formats.utf8 import read_utf8
@@ -25,7 +25,8 @@ from trees.logic.query.database import Database, Table, columns_of
 from trees.logic.query.lineage import example_values
 from trees.logic.query.paths import Store
 from trees.logic.schemas import TableSchemas
-from trees.logic.screening import overruled, screen_database
+from trees.logic.screening.choices import overruled
+from trees.logic.screening.database import screen_database
 from trees.typing import TableLike
 
 
@@ -52,6 +53,8 @@ class Examples:
         The number of examples.
     times : ndarray of shape (n_examples,) or None
         Each example's declared time, with dates in seconds; None unless some are later than others.
+    notes : tuple of str
+        How many rows of each table link to nothing.
 
     Examples
     --------
@@ -147,14 +150,20 @@ class Examples:
         times = self.store.tables[self.store.main].time
         return None if times is None or len(np.unique(times[self.codes])) < 2 else times[self.codes]
 
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """How many rows of each table link to nothing."""
+        return self.store.notes if isinstance(self.store, Database) else ()
+
     def column(self, name: str) -> pd.Series:
         """Return each example's value in a column of its table, or in a parent's ``table.column``."""
         return example_values(self._database(), self.codes, name)
 
     def schemas(self) -> TableSchemas:
         """Return what a model stores of these tables, and later gives to ``conformed``."""
-        tables = self.store.tables if isinstance(self.store, Database) else {}
-        return TableSchemas({name: table.schema for name, table in tables.items() if table.schema})
+        if not isinstance(self.store, Database):
+            return TableSchemas({}, {})
+        return TableSchemas.of(self.store)
 
     def conformed(self, schemas: TableSchemas) -> Examples:
         """Return these examples with their tables encoded by a model's schemas.
@@ -176,7 +185,7 @@ class Examples:
         self, classes: np.ndarray, groups: np.ndarray | None, timed: bool, overrules: Overrules
     ) -> tuple[Examples, Screening]:
         """Return these examples without what would flatter a model, and what was decided."""
-        if not isinstance(self.store, Database):
+        if not isinstance(self.store, Database) or self.store.conformed:
             return self.overruled(overrules), Screening((), (), groups, ())
         store, found = screen_database(self.store, self.codes, classes, groups, timed, overrules)
         return Examples(store, self.codes, self.bias), found
@@ -199,11 +208,16 @@ class Examples:
 
     def to_prolog(self) -> str:
         """Return the store's facts, for an exported program; ``example/1`` lists these examples."""
+        if isinstance(self.store, Database):
+            self.store.check_readable()
         return prolog.facts(self.store, self.codes)
 
 
 def read_database(
-    path: str | os.PathLike[str], read_table: TableReader, *, labelled: bool = True
+    path: str | os.PathLike[str],
+    read_table: TableReader,
+    *,
+    labelled: bool = True,
 ) -> tuple[Examples, np.ndarray | None]:
     """Read the linked tables that a TOML file describes.
 
@@ -237,11 +251,17 @@ def read_database(
     ...     read_database(path, lambda file, mixed: pd.read_csv(file))
     (<2 Examples of loans>, array([1, 0]))
     """
-    path = Path(path)
+    return read_linked(Path(path), lambda _, file, codes: read_table(file, codes), Request(labelled))
+
+
+def read_linked(
+    path: Path, read: NamedTableReader, request: Request
+) -> tuple[Examples, np.ndarray | None]:
+    """Do the work of ``read_database``, with a reader that is also told each table's name."""
     text = read_utf8(path)
     try:
-        given, depth = read_frames(text, path.parent, read_table, labelled)
-        X = _linked_examples(given, depth, for_scoring=not labelled)
+        given, depth = read_frames(text, path.parent, read, request)
+        X = _linked_examples(given, depth, for_scoring=not request.labelled)
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None
     return X, None if given.target is None else given.frames[given.main][given.target].to_numpy()
