@@ -69,7 +69,9 @@ def load(path, **options):
 
 
 def shown(X):
-    return {f"{name}.{column}" for name, table in X.store.tables.items() for column in table.columns}
+    return {
+        f"{name}.{column}" for name, table in X.store.tables.items() for column in table.columns
+    }
 
 
 def same_groups(groups, values):
@@ -106,7 +108,13 @@ def test_an_ensemble_scores_noise_as_noise(write):
 
 @pytest.mark.parametrize(
     "layout",
-    [{}, {"by_patient": False}, {"n_patients": 40, "each": 30}, {"n_wards": 77}, {"n_patients": 30}],
+    [
+        {},
+        {"by_patient": False},
+        {"n_patients": 40, "each": 30},
+        {"n_wards": 77},
+        {"n_patients": 30},
+    ],
     ids=str,
 )
 def test_a_patient_is_the_group_and_a_ward_is_not(write, layout):
@@ -217,7 +225,9 @@ def test_predict_reads_linked_files_as_in_training(write, tmp_path, capsys):
         return capsys.readouterr()
 
     clean = predict().out.splitlines()
-    late = doses[600:].assign(route=doses["route"].str.upper(), stay=doses["stay"].map("{:06}".format))
+    late = doses[600:].assign(
+        route=doses["route"].str.upper(), stay=doses["stay"].map("{:06}".format)
+    )
     scored = predict(stays=stays[300:], doses=late.rename(columns={"route": "ROUTE"}))
     assert scored.out.splitlines()[1:] == clean[301:]
     assert "route" in predict(doses=doses.assign(route=["skin", *doses["route"][1:]])).err

@@ -139,7 +139,9 @@ def test_a_saved_model_applies_its_schemas(tmp_path):
     save(fit(accounts, payments), tmp_path / "model.zip")
     payments["channel"] = payments["channel"].str.upper()
     payments["amount"] = payments["amount"].astype(str)
-    assert (load(tmp_path / "model.zip").predict(link(accounts, payments)) == accounts["fraud"]).all()
+    assert (
+        load(tmp_path / "model.zip").predict(link(accounts, payments)) == accounts["fraud"]
+    ).all()
 
 
 def test_members_neither_store_nor_apply_schemas():

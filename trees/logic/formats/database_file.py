@@ -52,9 +52,15 @@ def read_frames(
         names += [table["key"]] if "key" in table else []
         codes = names + [each.removeprefix(f"{name}.") for each in request.codes]
         file = folder / table["file"].replace("\\", "/")
-        frame = read(name, file, codes if request.labelled else _EveryColumn(codes))
-        names += filter(None, [table.get("time"), target, declared])
-        frames[name] = _with_categories(name, table, _spelt_as(frame, names))
+        names += [table["time"]] if "time" in table else []
+        try:
+            frame = read(name, file, codes if request.labelled else _EveryColumn(codes))
+        except pd.errors.EmptyDataError:
+            if name == main:
+                raise
+            frame = pd.DataFrame(columns=list(dict.fromkeys(names)))  # no payments yet, say
+        frame = _spelt_as(frame, [*names, *filter(None, [target, declared])])
+        frames[name] = _with_categories(name, table, frame)
     keys, links, times = (
         {name: table[role] for name, table in tables.items() if role in table}
         for role in ("key", "links", "time")

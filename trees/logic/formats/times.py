@@ -26,7 +26,9 @@ def with_times(
         if table.time_column is None:
             continue
         if tables[main].time_column is None:
-            raise ValueError(f"Times hide what is later than an example, so {main!r} needs one too.")
+            raise ValueError(
+                f"Times hide what is later than an example, so {main!r} needs one too."
+            )
         try:
             timed[name], times = _with_time(table, table.time_column, trained.get(name))
         except ValueError as error:

@@ -49,6 +49,8 @@ def screen_database(
             identifiers += [f"{name}.{column}" for column in unused]
         found = Overrules(drop=tuple(unused), categorical=own.categorical if name == main else ())
         tables[name] = with_choices(name, table, user, found)
+        if schema := tables[name].schema:
+            said += [f"Table {name!r}: {note}" for note in schema.notes]
     database = replace(database, tables=tables)
     if identifiers:
         said.append(notes.identifiers(identifiers))
