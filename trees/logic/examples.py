@@ -251,7 +251,9 @@ def read_database(
     ...     read_database(path, lambda file, mixed: pd.read_csv(file))
     (<2 Examples of loans>, array([1, 0]))
     """
-    return read_linked(Path(path), lambda _, file, codes: read_table(file, codes), Request(labelled))
+    return read_linked(
+        Path(path), lambda _, file, codes: read_table(file, codes), Request(labelled)
+    )
 
 
 def read_linked(
