@@ -207,7 +207,8 @@ def test_a_zone_in_one_file_only_is_refused(write):
         load(write(tables, TIMED + 'time = "given"'))
 
 
-def test_predict_reads_linked_files_as_in_training(write, tmp_path, capsys):
+@pytest.mark.parametrize("name", ["logical", "ubeat-logical"])
+def test_predict_reads_linked_files_as_in_training(write, tmp_path, capsys, name):
     tables = hospital(by_patient=False)
     stays, doses = tables["stays"], tables["doses"]
     days = stays["day"].where(stays["stay"] < 300, pd.Timestamp("2024-02-03"))
@@ -216,8 +217,8 @@ def test_predict_reads_linked_files_as_in_training(write, tmp_path, capsys):
     doses["route"] = np.where(stays["died"].to_numpy()[doses["stay"]], "vein", "mouth")
     doses["mg"] = doses["mg"].map("{} mg".format)
     stays["died"] = np.where(stays["stay"] % 7, stays["died"], 1 - stays["died"])
-    spec, model = TIMED + 'time = "given"', str(tmp_path / "model.zip")
-    main(["fit", str(write(tables, spec)), "--model", "logical", "--out", model])
+    spec, model = f'depth = 1{TIMED}time = "given"', str(tmp_path / "model.zip")
+    main(["fit", str(write(tables, spec)), "--model", name, "--out", model])
 
     def predict(**changed):
         capsys.readouterr()
@@ -231,5 +232,6 @@ def test_predict_reads_linked_files_as_in_training(write, tmp_path, capsys):
     scored = predict(stays=stays[300:], doses=late.rename(columns={"route": "ROUTE"}))
     assert scored.out.splitlines()[1:] == clean[301:]
     assert "route" in predict(doses=doses.assign(route=["skin", *doses["route"][1:]])).err
+    assert len(predict(stays=stays[:1], doses=doses[:0]).out.splitlines()) == 2
     with pytest.raises(SystemExit, match=r"doses.*'mg'"):
         predict(doses=doses.assign(mg="3 lb"))

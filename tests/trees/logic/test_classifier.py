@@ -14,6 +14,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from ensembles import BEATClassifier, UBEATClassifier, load, save
 from tests.trees.logic import helpers
+from trees import allow_unfamiliar
 from trees.logic import LogicalTreeClassifier
 
 
@@ -70,7 +71,8 @@ def test_awkward_columns():
     )
     model = LogicalTreeClassifier().fit(X, y)
     assert model.rules(1).startswith("IF   age[<5] is missing\n")
-    assert model.predict(X[X.columns[::-1]].assign(text="new")).tolist() == y.tolist()
+    with allow_unfamiliar():
+        assert model.predict(X[X.columns[::-1]].assign(text="new")).tolist() == y.tolist()
     assert model.feature_importances_.tolist() == [0, 0, 0, 0, 1]
 
 
@@ -84,8 +86,8 @@ def test_close_values_are_split(pair):
 
 def test_renamed_levels_and_weightless_rows_change_nothing():
     X, y = noisy()
-    X = pd.DataFrame(X.round()).astype(str)
-    renamed, weights = X.map(lambda level: level[::-1] + "z"), np.arange(400) % 3
+    X = pd.DataFrame(X.round()).map(lambda value: "abcdefghijk"[int(value) + 5])
+    renamed, weights = X.map(lambda level: chr(230 - ord(level)) + "z"), np.arange(400) % 3
     model = LogicalTreeClassifier(prune=False).fit(X, y, weights)
     kept = weights > 0
     other = LogicalTreeClassifier(prune=False).fit(renamed[kept], y[kept], weights[kept])

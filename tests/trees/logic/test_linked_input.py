@@ -130,7 +130,8 @@ def test_the_default_tree_ranks_a_rare_class(linked):
     accounts = pd.DataFrame({"account": range(n), "fraud": y})
     X = link(accounts, amounts.assign(account=range(n))) if linked else amounts
     model = LogicalTreeClassifier().fit(X[: n // 2], y[: n // 2])
-    assert roc_auc_score(y[n // 2 :], model.predict_proba(X[n // 2 :])[:, 1]) > 0.84
+    best = roc_auc_score(y[n // 2 :], amounts["amount"][n // 2 :] > 1)
+    assert roc_auc_score(y[n // 2 :], model.predict_proba(X[n // 2 :])[:, 1]) > best - 0.02 > 0.8
     assert len(model.tree_.inner) <= 4
 
 
@@ -142,6 +143,32 @@ def test_a_saved_model_applies_its_schemas(tmp_path):
     assert (
         load(tmp_path / "model.zip").predict(link(accounts, payments)) == accounts["fraud"]
     ).all()
+
+
+def test_text_is_read_as_in_training():
+    accounts, payments = bank()
+    accounts["day"], payments["paid"] = "15/02/2024", "31/01/2024"
+    payments["amount"] = payments["amount"].map("{} kg".format)
+    model = fit(accounts, payments, times=TIMES)
+    accounts["day"], payments["paid"] = "01/03/2024", "03/02/2024"  # visible if the day is first
+    X = link(accounts, payments, times=TIMES)
+    assert (model.predict(X) == accounts["fraud"]).all()
+    with pytest.raises(ValueError, match="day or the month first"):
+        LogicalTreeClassifier().fit(X, accounts["fraud"])
+    with pytest.raises(ValueError, match=r"Table 'payments'.*'amount' is in 'lb'"):
+        model.predict(link(accounts, payments.assign(amount="20 lb"), times=TIMES))
+    with pytest.raises(ValueError, match=r"Table 'payments'.*'channel' holds levels"):
+        model.predict(link(accounts, payments.assign(channel="web"), times=TIMES))
+
+
+def test_a_model_of_format_version_1_tells_spellings_apart():
+    accounts, payments = bank()
+    payments["channel"] = payments["channel"].replace("shop", "ONLINE")
+    model = fit(accounts, payments.astype({"channel": "category"}))
+    state = model._fitted_state()
+    del state["schemas"]
+    model._restore(state)
+    assert (model.predict(link(accounts, payments)) == accounts["fraud"]).all()
 
 
 def test_members_neither_store_nor_apply_schemas():

@@ -4,6 +4,7 @@ import pytest
 
 from tests.trees.logic import helpers
 from tests.trees.logic.helpers import ace, assert_prolog_agrees, needs_prolog, run_prolog
+from trees import allow_unfamiliar
 from trees.logic import LogicalTreeClassifier
 from trees.logic.language.notation import constant
 
@@ -24,7 +25,8 @@ def test_random_databases(tmp_path, seed):
     assert len(model.tree_.inner) > 5
     assert_counts_are_the_predicted_ones(model, X)
     assert_prolog_agrees(tmp_path, model, X)
-    assert_prolog_agrees(tmp_path, model, helpers.random_database(seed + 2)[0])
+    with allow_unfamiliar():  # its numbers are on another scale
+        assert_prolog_agrees(tmp_path, model, helpers.random_database(seed + 2)[0])
 
 
 @pytest.mark.parametrize("seed", range(8))
