@@ -156,7 +156,7 @@ class Examples:
         return self.store.notes if isinstance(self.store, Database) else ()
 
     def column(self, name: str) -> pd.Series:
-        """Return each example's value in a column of its table, or in a parent's ``table.column``."""
+        """Return each example's value in a column of its table, or a parent's ``table.column``."""
         return example_values(self._database(), self.codes, name)
 
     def schemas(self) -> TableSchemas:

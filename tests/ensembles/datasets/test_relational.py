@@ -217,7 +217,9 @@ def test_predict_reads_linked_files_as_in_training(write, tmp_path, capsys, name
     doses["route"] = np.where(stays["died"].to_numpy()[doses["stay"]], "vein", "mouth")
     doses["mg"] = doses["mg"].map("{} mg".format)
     stays["died"] = np.where(stays["stay"] % 7, stays["died"], 1 - stays["died"])
-    spec, model = f'depth = 1{TIMED}time = "given"', str(tmp_path / "model.zip")
+    # Without parents, a stay's risk does not depend on which other stays are in the file.
+    own, children = TIMED[: TIMED.index("links")], TIMED[TIMED.index("[tables.doses]") :]
+    spec, model = f'{own}{children}time = "given"', str(tmp_path / "model.zip")
     main(["fit", str(write(tables, spec)), "--model", name, "--out", model])
 
     def predict(**changed):
@@ -233,5 +235,5 @@ def test_predict_reads_linked_files_as_in_training(write, tmp_path, capsys, name
     assert scored.out.splitlines()[1:] == clean[301:]
     assert "route" in predict(doses=doses.assign(route=["skin", *doses["route"][1:]])).err
     assert len(predict(stays=stays[:1], doses=doses[:0]).out.splitlines()) == 2
-    with pytest.raises(SystemExit, match=r"doses.*'mg'"):
+    with pytest.raises(ValueError, match=r"doses.*'mg'"):
         predict(doses=doses.assign(mg="3 lb"))

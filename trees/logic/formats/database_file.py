@@ -15,10 +15,22 @@ TableReader = Callable[[Path, list[str]], pd.DataFrame]
 NamedTableReader = Callable[[str, Path, list[str]], pd.DataFrame]
 
 _TOP = {"examples": str, "target": str, "depth": int, "tables": dict}
-_TABLE = {"file": str, "key": str, "time": str, "links": dict, "ignore": list, "categorical": list}
-_TABLE |= {"timeless": bool}
-_WORDS = {str: "text in quotes", int: "an integer", dict: "a table", list: "a list"}
-_WORDS |= {bool: "true or false"}
+_TABLE = {
+    "file": str,
+    "key": str,
+    "time": str,
+    "timeless": bool,
+    "links": dict,
+    "ignore": list,
+    "categorical": list,
+}
+_WORDS = {
+    str: "text in quotes",
+    int: "an integer",
+    bool: "true or false",
+    dict: "a table",
+    list: "a list",
+}
 
 
 class Request(NamedTuple):

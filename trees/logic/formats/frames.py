@@ -69,7 +69,9 @@ def _add_link(database: Database, given: LinkedFrames, child: str, column: str) 
             f"{foreign.drop_duplicates().head(3).tolist()} and the second {key.head(3).tolist()}. "
             f"Spell the keys alike or, if there really are no such rows, leave {child!r} empty."
         )
-    if len(unmatched := foreign[(rows < 0) & foreign.notna().to_numpy()]):
+    if not len(rows):
+        database.notes += (f"Table {child!r} has no rows to link by {column!r}.",)
+    elif len(unmatched := foreign[(rows < 0) & foreign.notna().to_numpy()]):
         database.notes += (
             f"{len(unmatched):,} of the {len(rows):,} rows of {child!r} match no row of {parent!r} "
             f"by {column!r}, such as {unmatched.head(1).tolist()[0]!r}.",

@@ -1,4 +1,4 @@
-"""Cutting a tree back, by its likelihood, its estimated errors or its AUROC on held-out examples."""
+"""Cutting a tree back, by its likelihood, its estimated errors or its held-out AUROC."""
 
 from collections.abc import Sequence
 from statistics import NormalDist

@@ -73,12 +73,12 @@ def test_mistakes_are_named(folder, old, new, message):
 
 
 @pytest.mark.parametrize("amounts", [[20, 900], range(100)], ids=["few values", "many values"])
-def test_a_stray_word_among_numbers_is_named_unless_they_are_codes(tmp_path, amounts):
+def test_a_stray_cell_among_numbers_is_named_unless_they_are_codes(tmp_path, amounts):
     rows = [f"{i},{i % 2},{amounts[i % len(amounts)]}" for i in range(100)]
-    rows[6] = "6,0,oops"
+    rows[6] = "6,0,about 20"
     (tmp_path / "a.csv").write_text("\n".join(["id,fraud,amount", *rows]))
     spec = 'examples = "a"\ntarget = "fraud"\n[tables.a]\nfile = "a.csv"\n'
-    with pytest.raises(ValueError, match=r"a\.csv: column 'amount': data row 7 holds 'oops'"):
+    with pytest.raises(ValueError, match=r"a\.csv: column 'amount': data row 7 holds 'about 20'"):
         read(tmp_path, spec)
     for setting in ("ignore", "categorical"):
         assert len(read(tmp_path, f'{spec}{setting} = ["amount"]')[0]) == 100
