@@ -93,14 +93,18 @@ def predict(folder, capsys):
             data = folder / "new.csv"
         capsys.readouterr()
         failed = run("predict", folder / "model.zip", data, "--out", folder / "s.csv", *options)
-        risks = None if failed else pd.read_csv(folder / "s.csv", converters={"risk": float})["risk"]
+        risks = (
+            None if failed else pd.read_csv(folder / "s.csv", converters={"risk": float})["risk"]
+        )
         return risks, capsys.readouterr().err
 
     return risks_and_messages
 
 
 @given(respellings(SAME), st.sampled_from([1, 3, 40, N]), st.sampled_from(",;\t"))
-def test_a_file_that_means_the_same_gives_the_same_risks(folder, predict, expected, changes, n, sep):
+def test_a_file_that_means_the_same_gives_the_same_risks(
+    folder, predict, expected, changes, n, sep
+):
     rows = respelt(changes)[:n]
     risks, said = predict(rows, sep=sep)
     np.testing.assert_array_equal(risks, expected[:n], said)
@@ -119,9 +123,13 @@ def test_formats_reach_a_model_fitted_in_python(folder):
     (source,) = find_sources([folder / "train.csv"])
     early = CLEAN[CLEAN["day"].str[:2] <= "12"]
     for X in (source.load().X, read_table(folder / "train.csv").drop(columns="label"), CLEAN):
-        save(UBEATClassifier(n_estimators=10).fit(X.iloc[:250], LABELS[:250]), folder / "python.zip")
+        save(
+            UBEATClassifier(n_estimators=10).fit(X.iloc[:250], LABELS[:250]), folder / "python.zip"
+        )
         model = load(folder / "python.zip")
-        np.testing.assert_array_equal(model.predict_proba(early), model.predict_proba(X)[early.index])
+        np.testing.assert_array_equal(
+            model.predict_proba(early), model.predict_proba(X)[early.index]
+        )
         respelt({"weight": OTHER["weight"][0]}).to_csv(folder / "pounds.csv", index=False)
         with pytest.raises(ValueError, match="'weight' is in 'lb', but was in 'kg'"):
             model.predict(read_table(folder / "pounds.csv"))
@@ -156,7 +164,11 @@ def test_a_new_or_empty_column_stops_until_it_is_allowed(predict, change):
 
 def test_values_are_counted_against_training(predict):
     rows = CLEAN.copy()
-    rows.loc[:2, "channel"], rows.loc[:1, "glucose"], rows.loc[5, "weight"] = "kiosk", "NA", "300 kg"
+    rows.loc[:2, "channel"], rows.loc[:1, "glucose"], rows.loc[5, "weight"] = (
+        "kiosk",
+        "NA",
+        "300 kg",
+    )
     assert "3 unknown, 2 missing, 1 out of range" in predict(rows)[1]
 
 

@@ -102,7 +102,10 @@ def test_declared_levels_are_kept_exactly():
 
 @pytest.mark.parametrize(
     ("change", "problem"),
-    [({"site": "west"}, "'site' holds levels that training never"), ({"age": None}, "'age' is empty")],
+    [
+        ({"site": "west"}, "'site' holds levels that training never"),
+        ({"age": None}, "'age' is empty"),
+    ],
 )
 def test_a_new_or_empty_column_is_an_error_until_it_is_allowed(X, change, problem):
     schema, changed = Schema.learn(X), X.assign(**change)

@@ -27,7 +27,7 @@ from trees.data.values.cells import (
 
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _WEEKDAY = r"(?i)^(mon|tue|wed|thu|fri|sat|sun)[a-z]*,? "
-_LOOKS_LIKE_A_DATE = (
+_LOOKS_LIKE_A_DATE = re.compile(
     r"(?i)^([a-z]{3,9},? )?("
     r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/]\d\d?[-/]\d\d|\d\d?\. ?\d\d?\. ?\d{4}|\d\d\.\d\d\.\d\d"
     rf"|\d{{1,4}}(st|nd|rd|th|\.)?[-/ ]?{_MONTH}[-/, ]*\d|{_MONTH}[-/ ]\d\d?[a-z]*[-/, ]+\d\d)"
@@ -80,7 +80,7 @@ def parse_times(column: pd.Series) -> pd.Series:
 def looks_like_dates(known: Cells) -> bool:
     """Tell whether most of a column's first cells are dates."""
     sample = first_known(known)
-    if matches(sample, _LOOKS_LIKE_A_DATE).mean() < 0.8:
+    if sum(bool(_LOOKS_LIKE_A_DATE.match(cell)) for cell in sample.to_pylist()) < 0.8 * len(sample):
         return False
     written = _Written(sample)
     return any((~np.isnat(written.times(order))).mean() >= 0.8 for order in (True, False))

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from trees.data.values.cells import Ambiguous, Cells, bad_cell_error, distinct, first_known, matches
 from trees.data.values.spelling import MISSING, folded
-from trees.data.values.units import CURRENCY, MULTIPLIERS, UNIT, unit_key
+from trees.data.values.units import CURRENCY, MULTIPLIERS, UNIT, is_currency, unit_key
 
 _DIGITS = {
     ".": r"(\d+|[1-9]\d{0,2}((,\d{2,3})*,\d{3}|([ '’]\d{3})+))(\.\d*)?|\.\d+",
@@ -27,6 +27,7 @@ _AMOUNT = (
     rf"(?P<after>[-)]?)(?P<unit>{UNIT})??(?P<end>[-)]?)$"
 )
 _NIL = rf"^(?:({CURRENCY})\s*[-–—]+|[-–—]+\s*({CURRENCY}))$"  # how accountants write zero
+_BEFORE_DIGITS = re.compile(r"(\D{0,12})\d")
 _PLAIN = re.compile(r"([-+]?(\d++\.?\d*+|\.\d++)([eE][-+]?\d++)? )++")
 _NO_THOUSANDS = re.compile(r"\.(?!\d{3}\D)|(?<!\d)0?\.|\d{4}\.")  # 1.234 may be 1234
 _NO_RESULT = re.compile(
@@ -61,6 +62,15 @@ def plain_numbers(known: Cells) -> Numbers | None:
     except pa.ArrowInvalid:
         return None
     return Numbers(values, None if whole else ".")
+
+
+def starts_as_a_number(cell: str) -> bool:
+    """Tell whether a cell has digits, and before them no more than signs and a currency."""
+    start = _BEFORE_DIGITS.match(cell)
+    if start is None:
+        return False
+    prefix = start[1].strip("<>=≤≥+-−(., \xa0")
+    return not prefix or is_currency(unit_key(prefix))
 
 
 class Amounts:

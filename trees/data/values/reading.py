@@ -25,9 +25,10 @@ from trees.data.values.cells import (
 from trees.data.values.codes import are_codes
 from trees.data.values.dates import looks_like_dates, read_dates
 from trees.data.values.formats import Format, attach_formats, formats_of
-from trees.data.values.numbers import Amounts, Numbers, plain_numbers
+from trees.data.values.numbers import Amounts, Numbers, plain_numbers, starts_as_a_number
 from trees.data.values.spelling import truth
 
+_LEVELS_TRIED = 200
 _WRITTEN = ("string", "mixed", "mixed-integer")  # pandas' names for contents that include text
 
 
@@ -148,30 +149,25 @@ def _read(cells: Cells, name: str, kind: str | None, decimal: str | None) -> Rea
 def _as_it_looks(cells: Cells, name: str, decimal: str | None) -> Reading | None:
     """Return the cells as numbers, flags or dates, or None if they are text."""
     known = without_placeholders(cells)
-    sample = first_known(known)
-    if not len(sample):
+    sample, n_known = first_known(known), len(known) - known.null_count
+    if not n_known:
         blank = not pc.any(pc.not_equal(cells, EMPTY)).as_py()
         return Reading(pd.Series(np.full(len(cells), np.nan))) if blank else None
-    if all(matches(each, "(?i)^(true|false)$").all() for each in (sample, known)):
-        return _flags(known)
-    if not matches(sample, r"\d").any() and not matches(pc.unique(known), r"\d").any():
-        return None
+    first = pc.unique(sample).to_pylist()
+    if {cell.lower() for cell in first} <= {"true", "false"}:
+        return _flags(known) if matches(known, "(?i)^(true|false)$").sum() == n_known else None
     if are_codes(known, name):
         return None
     if plain := plain_numbers(known):
         return _numbers(plain)
     if looks_like_dates(known):
         return _dates(known, name, Format())
-    if not _may_be_amounts(sample):
+    if len(first) < len(sample) / 2:  # a few words may fill the first rows, as "not done" can
+        first = pc.unique(known).drop_null()[:_LEVELS_TRIED].to_pylist()
+    if sum(map(starts_as_a_number, first)) <= len(first) / 5:
         return None
     amounts = Amounts(known)
     return _numbers(amounts.read(decimal, None)) if amounts.are_meant_as_numbers() else None
-
-
-def _may_be_amounts(sample: Cells) -> bool:
-    """Spare a million different names or addresses from being cut up."""
-    levels = pc.unique(sample)
-    return len(levels) < len(sample) / 2 or Amounts(sample).fits.mean() > 0.2
 
 
 def _numbers(numbers: Numbers) -> Reading:

@@ -7,7 +7,8 @@ _CURRENCY_CODES = (
     "JPY|KES|KRW|KWD|LKR|MAD|MXN|MYR|NGN|NOK|NZD|PEN|PHP|PKR|PLN|QAR|RMB|RON|RSD|RUB|SAR|SEK|SGD|"
     "THB|TRY|TWD|TZS|UAH|UGX|USD|VND|XAF|XOF|ZAR"
 )  # any other three letters before a number make a code, as in INV 1042
-CURRENCY = rf"[A-Z]{{0,3}}\p{{Sc}}|(?i:{_CURRENCY_CODES})|(?i:rs|kr|fr|rp|zł|kč)\.?"
+_CURRENCY_WORDS = f"{_CURRENCY_CODES}|RS|KR|FR|RP|ZŁ|KČ"
+CURRENCY = rf"[A-Z]{{0,3}}\p{{Sc}}|(?i:{_CURRENCY_WORDS})\.?"
 
 _REST_OF_UNIT = r"[\pL\d%°/^*.·() ]"
 # Of single letters straight after a number, most make a code, as in 12B or 4G.
@@ -47,4 +48,4 @@ def unit_key(unit: str) -> str:
 def is_currency(key: str) -> bool:
     """Tell whether a ``unit_key`` is that of money."""
     has_sign = any(unicodedata.category(character) == "Sc" for character in key)
-    return has_sign or key.upper() in _CURRENCY_CODES.split("|")
+    return has_sign or key.upper() in _CURRENCY_WORDS.split("|")

@@ -41,7 +41,9 @@ def test_times(read, form):
     assert read(MOMENTS.strftime(form)).dt.tz_localize(None).tolist() == MOMENTS.tolist()
 
 
-@pytest.mark.parametrize("form", ["%d%b%Y", "%d%b%y", "%d.%m.%y", "%d %B %Y", "%Y.%m.%d", "%d-%m-%y"])
+@pytest.mark.parametrize(
+    "form", ["%d%b%Y", "%d%b%y", "%d.%m.%y", "%d %B %Y", "%Y.%m.%d", "%d-%m-%y"]
+)
 def test_days(read, form):
     assert read(MOMENTS.strftime(form)).tolist() == MOMENTS.normalize().tolist()
 
@@ -86,7 +88,14 @@ def test_amounts(read, cells, values):
 
 @pytest.mark.parametrize("n", [1, 30, 300])
 def test_lab_values_are_numbers_in_their_order(read, n):
-    cells = [*["not done"] * n, *["awaited"] * n, "not detected", *["<5"] * n, *RESULTS, *[">90"] * n]
+    cells = [
+        *["not done"] * n,
+        *["awaited"] * n,
+        "not detected",
+        *["<5"] * n,
+        *RESULTS,
+        *[">90"] * n,
+    ]
     values = read(cells).to_numpy(np.float32)
     assert np.isnan(values[: 2 * n]).all()
     assert (np.diff(values[2 * n :]) >= 0).all()
