@@ -11,6 +11,7 @@ from sklearn.utils.metaestimators import available_if
 
 from ensembles.bagging.bags import Bags
 from ensembles.bagging.members import members_for
+from ensembles.bagging.members.models import IndependentModels
 from ensembles.bagging.members.trees import TreeMembers
 from ensembles.decision.classifier import RiskClassifier
 from ensembles.decision.training import FitArguments, RoleColumn
@@ -25,6 +26,7 @@ from trees.estimators.parameters import (
 from trees.estimators.single import CONSTRAINTS
 from trees.inspection.explanation import Explanation, explain
 from trees.logic import Examples
+from trees.logic.schemas import TableSchemas
 from trees.typing import ClassWeight, Label, Seed, State, TableLike
 
 _CONSTRAINTS = {
@@ -113,6 +115,12 @@ class _Bagging(RiskClassifier):
         """The fitted members."""
         self._check_fitted()
         return self.members_.estimators(self, self.alphas)
+
+    @property
+    def schemas_(self) -> TableSchemas:
+        """The columns of each linked table, after a fit on ``Examples``."""
+        self._check_fitted()
+        return cast(IndependentModels, self.members_).schemas
 
     @property
     def feature_importances_(self) -> np.ndarray:

@@ -72,10 +72,3 @@ def _read(path: Path, reader: _TableReader, request: Request) -> tuple[Examples,
     if request.target:
         raise ValueError("--target names a column, but a knowledge base's settings give its own.")
     return read_ace(path)
-
-
-def read_relational(
-    path: Path, check: Callable[[Path], object], *, labelled: bool
-) -> tuple[Examples, np.ndarray | None]:
-    """Return the examples and labels of a .kb or .toml file, read without a model's schemas."""
-    return _read(path, _TableReader(check=check), Request(labelled))

@@ -8,6 +8,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from ensembles.datasets.dataset import listing
+from trees.data.screening import Overrules
 from trees.logic import Examples
 from trees.typing import TableLike
 
@@ -63,6 +64,8 @@ def split_roles(
     if isinstance(X, pd.DataFrame):
         others = [name for each in (groups, time) for name in _names_in(X, each)]
         X = X.drop(columns=_names_in(X, y) + [name for name in others if str(name) not in keep])
+    elif named := [each for each in (groups, time) if isinstance(each, str) and each not in keep]:
+        X = X.overruled(Overrules(drop=tuple(named)))
     return Roles(X, **columns)
 
 

@@ -43,13 +43,16 @@ def screened_training(
         notes.append(f"Left out {unlabelled.sum():,} rows that have no label.")
     groups, time = _values(X, given.groups, "groups"), _values(X, given.time, "time")
     if isinstance(X, Examples) and time is None and screen:
-        time = getattr(X, "times", None)
+        time = X.times
     training = Training.of(X, given.y, weights, class_weight, groups, time)
     facts = training.labels, training.groups, time is not None
     if isinstance(X, Examples):
+        named = [each for each in (given.groups, given.time) if isinstance(each, str)]
+        drop = (*overrules.drop, *(name for name in named if name not in overrules.keep))
+        training.given = training.given.overruled(overrules._replace(drop=drop))
         found = Screening((), (), training.groups, ())
-        if hasattr(X, "screened") and (screen or any(overrules)):
-            training.given, found = training.given.screened(*facts, overrules)
+        if screen:
+            training.given, found = training.given.screened(*facts, Overrules())
     else:
         roles = {"group": given.groups, "time": given.time}
         taken = {name: role for role, each in roles.items() if (name := _name_in(X, each, screen))}
@@ -67,6 +70,8 @@ def screened_training(
 def _values(X: CheckedTable | Examples, column: RoleColumn, role: str) -> ArrayLike | None:
     if not isinstance(column, str):
         return column
+    if isinstance(X, Examples):
+        return X.column(column)
     if not isinstance(X, pd.DataFrame) or column not in X:
         raise ValueError(f"{role} names {column!r}, which is not a column.")
     return X[column]

@@ -14,7 +14,7 @@ from ensembles.datasets.output import dump_csv, write_csv
 from ensembles.datasets.read.percentages import restore_percent_signs
 from ensembles.datasets.read.raw import RawTable
 from ensembles.datasets.read.tables import SUFFIXES, open_table, prefix_errors
-from ensembles.datasets.relational import RELATIONAL, read_relational
+from ensembles.datasets.relational import RELATIONAL, read_for_scoring
 from ensembles.shell.destination import check_destination, check_holds_scores
 from ensembles.shell.tally import describe, tally
 from trees.data.schema import Schema, allow_unfamiliar
@@ -105,9 +105,11 @@ def _read_examples(
         raise ValueError("--id names a column of a table; examples keep their own keys.")
     if getattr(model, "schema_", None) is not None:
         raise ValueError("the model was fitted on a single table, not on relational data.")
-    examples, _ = read_relational(
-        path, lambda table: check_destination(out, [table]) if out else None, labelled=False
+    examples, notes = read_for_scoring(
+        path, model.schemas_, lambda table: check_destination(out, [table]) if out else None
     )
+    for note in notes:
+        print(note, file=sys.stderr)
     return examples, pd.DataFrame({"id": examples.keys})
 
 
@@ -119,11 +121,10 @@ def _tables(model: Any, X: pd.DataFrame | Examples) -> list[tuple[str, Schema, p
     """Return each table that the model has a schema for, with the prefix of its columns' names."""
     if isinstance(X, pd.DataFrame):
         return [("", model.schema_, X)]
-    schemas = model.schemas_.by_table if hasattr(model, "schemas_") else {}
     given = getattr(X.store, "tables", {})  # a knowledge base has facts instead
     return [
         (f"{name}.", schema, given[name].cells)
-        for name, schema in schemas.items()
+        for name, schema in model.schemas_.by_table.items()
         if name in given and len(given[name].cells)
     ]
 

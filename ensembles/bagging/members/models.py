@@ -17,6 +17,7 @@ from trees.data.schema import Schema
 from trees.data.training import Bag, Training, take_rows
 from trees.estimators.base import Classifier
 from trees.logic import Examples
+from trees.logic.schemas import TableSchemas
 from trees.model.storage import require
 from trees.typing import CheckedTable, Rows, State, TableLike
 
@@ -26,6 +27,7 @@ class IndependentModels(IndependentMembers[BaseEstimator]):
 
     models: list[BaseEstimator]
     schema: Schema | None
+    schemas: TableSchemas  # of linked tables, applied here once for all members
     labels: np.ndarray  # what the members call each class
     encoder: NumericEncoder | None = None
 
@@ -42,6 +44,8 @@ class IndependentModels(IndependentMembers[BaseEstimator]):
         if self.schema is not None:
             X = self.schema.align(X)
             X = X if self.encoder is None else self.encoder.expand(self.schema.encode(X))
+        elif isinstance(X, Examples):
+            X = X.conformed(self.schemas)
         votes = Parallel(n_jobs, require="sharedmem", return_as="generator")(
             delayed(self._class_shares)(model, X) for model in self.models
         )
@@ -59,12 +63,14 @@ class IndependentModels(IndependentMembers[BaseEstimator]):
         return {
             "members": self.models,
             "labelled": not np.array_equal(self.labels, range(len(self.labels))),
+            "schemas": self.schemas.to_state(),
             "supports": self.supports,
         }
 
     def restore(self, stored: State, ensemble: Classifier) -> None:
         self.models = list(stored["members"])
         self.schema, self.labels = ensemble.schema_, ensemble.classes_
+        self.schemas = TableSchemas.from_state(stored.get("schemas"))
         if not stored.get("labelled"):  # in format version 1, members always know codes
             self.labels = np.arange(len(self.labels))
         require(self.models != [], "it has no members")
@@ -76,6 +82,7 @@ class IndependentModels(IndependentMembers[BaseEstimator]):
         needs_codes = type(final).__module__.startswith("xgboost")  # it takes no other labels
         self.labels = np.arange(len(training.classes)) if needs_codes else training.classes
         self.schema = training.schema if training.is_table else None
+        self.schemas = TableSchemas({}, {}) if training.is_table else training.given.schemas()
         self.encoder = None if self.takes_any_column else training.numeric_encoder
         self._as_frame = isinstance(training.given, pd.DataFrame)
 
@@ -109,8 +116,9 @@ class IndependentModels(IndependentMembers[BaseEstimator]):
         if training.given is None:  # a sampler made them
             frame = training.schema.decode(training.values[rows])
             return frame if self._as_frame else frame.to_numpy()
-        taken = take_rows(training.given, rows)
-        return taken if self.schema is None else self.schema.align(taken)
+        if self.schema is None:
+            return training.given.conformed(self.schemas)[rows]
+        return self.schema.align(take_rows(training.given, rows))
 
     def _class_shares(self, model: BaseEstimator, X: CheckedTable | Rows) -> np.ndarray:
         """Return a member's class shares, or its hard votes if it has no others."""

@@ -33,7 +33,7 @@ def read_statistical(path: Path) -> RawTable:
     except _FAULTS as error:
         raise ValueError(f"this is not a readable Stata, SPSS or SAS file ({error}).") from None
     if frame.empty:
-        raise ValueError("there are no data rows.")
+        raise pd.errors.EmptyDataError("there are no data rows.")
     columns, scales = {}, []
     for name, column in frame.items():
         labels = label_sets.get(header.variable_to_label.get(name), {})

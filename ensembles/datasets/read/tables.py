@@ -70,7 +70,8 @@ def prefix_errors(path: str | os.PathLike[str]) -> Iterator[None]:
     except ValueError as error:
         if str(error).startswith(str(path)):
             raise
-        raise ValueError(f"{path}: {error}") from None
+        fault = type(error) if isinstance(error, pd.errors.EmptyDataError) else ValueError
+        raise fault(f"{path}: {error}") from None
 
 
 def open_table(path: Path) -> RawTable:
@@ -138,7 +139,7 @@ def _from_cells(layout: Layout, cells: pa.Table, decimal: str | None) -> RawTabl
             columns.append(column)
     _check_names(names)
     if not keep.any():
-        raise ValueError("there are no data rows.")
+        raise pd.errors.EmptyDataError("there are no data rows.")
     if not keep.all():
         columns = [column.filter(pa.array(keep)) for column in columns]
     rows = np.flatnonzero(keep) + 1 + layout.n_legends
