@@ -76,8 +76,9 @@ in the table then shows both rows about 2,000 times, whatever the table's size."
 GLANCE_ROWS = 64
 """Enough to see that a column holds fractions or only a few values, and so is no code."""
 
-MAX_COLUMN_PAIRS = 50_000
-"""In a wider table, a possible subject is compared with the first few columns only."""
+MAX_COMPARED_COLUMNS = 128
+"""So many possible subjects are each compared with so many columns, to see which are constant
+within them. In a wider table, the rest are judged by the label alone."""
 
 MANY_VALUES = 20
 """Fewer are a category even if they settle the label, and are often all different by chance."""

@@ -126,7 +126,8 @@ def _labelled(roles: Roles, drop_unlabelled: bool, declared: bool) -> tuple[Role
         refuse_gaps(unlabelled, roles.y, "label", remedy)
     if not unlabelled.any():
         return roles, []
-    note = f"Left out {unlabelled.sum():,} rows that have no label."
+    count = int(unlabelled.sum())
+    note = f"Left out {count:,} {'row' if count == 1 else 'rows'} without a label."
     return roles.only(np.flatnonzero(~unlabelled)), [note]
 
 

@@ -1,6 +1,9 @@
 """What a column's name hints at. Screening asks only where the values leave a doubt."""
 
 import re
+from collections.abc import Sequence
+
+import numpy as np
 
 _ENDS_IN_ID = re.compile(r"(?i:(.*[ _.-])?id)|.*[a-z](ID|Id)")
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
@@ -15,7 +18,15 @@ _CATEGORIES = {
     *("shop", "store", "merchant", "branch", "terminal", "product", "item", "sku"),
     *("postcode", "postal", "zip", "zipcode", "city", "county", "district", "region"),
 }
-_ANY_HINT = re.compile("|".join(_ID_WORDS | _NUMBER_WORDS | _ROW_WORDS | _SUBJECTS), re.IGNORECASE)
+_ANY_HINT = re.compile("|".join(_ID_WORDS | _NUMBER_WORDS | _ROW_WORDS | _SUBJECTS))
+
+
+def may_hint(names: Sequence[str]) -> np.ndarray:
+    """Mark, in one pass over thousands, the names that may be an id's, a row's or a subject's."""
+    lowered = [name.lower() for name in names]
+    ends = np.cumsum([len(name) + 1 for name in lowered])
+    places = [match.start() for match in _ANY_HINT.finditer(" ".join(lowered))]
+    return np.bincount(np.searchsorted(ends, places, side="right"), minlength=len(names)) > 0
 
 
 def names_an_id(name: object, *, strict: bool = False) -> bool:
@@ -32,17 +43,13 @@ def names_an_id(name: object, *, strict: bool = False) -> bool:
 
 def names_a_row(name: object) -> bool:
     """Tell whether a column is called like ``claim_id``, ``PolicyNumber``, ``row`` or ``user``."""
-    if not _ANY_HINT.search(str(name)):
-        return False
     words = _words(name)
-    numbered = words[-1] in _NUMBER_WORDS or words[0] in _ROW_WORDS
+    numbered = bool(_NUMBER_WORDS.intersection(words[-1:]) or _ROW_WORDS.intersection(words[:1]))
     return numbered or names_an_id(name) or names_a_subject(name)
 
 
 def names_a_subject(name: object) -> bool:
     """Tell whether a column is called like ``patient``, ``AccountNo``, ``USUBJID`` or ``id``."""
-    if not _ANY_HINT.search(str(name)):
-        return False
     words = _words(name)
     rest = [word for word in words if word not in _ID_WORDS | _NUMBER_WORDS]
     if not rest:

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import keel
-from ensembles.datasets import from_frame
+from ensembles.datasets import Options, find_sources, from_frame
 
 N = 400
 SORTED = np.repeat([0, 1], [340, 60])
@@ -24,6 +24,11 @@ def test_the_rarer_label_is_positive(noise, common, rare):
     data = from_frame("d", noise, np.where(SORTED, rare, common))
     assert data.positive == rare
     assert f"Positive class: {rare!r}, 60 rows (15.0%)" in data.describe()
+
+
+@pytest.mark.parametrize(("yes", "no"), [(1, 0), (True, False), ("Yes", "No"), ("y", "n")])
+def test_yes_is_positive_even_as_the_majority(noise, yes, no):
+    assert from_frame("d", noise, np.where(SORTED, no, yes)).positive == yes
 
 
 def test_a_named_positive_label(noise):
@@ -49,8 +54,25 @@ def test_classes_that_differ_by_case_alone_stay_apart(noise):
 def test_a_missing_label_is_named(noise, gap):
     y = pd.Series(np.where(SORTED, "bad", "ok"), dtype=object, name="outcome")
     y[6] = gap
-    with pytest.raises(ValueError, match="'outcome' has no label in data row 7"):
+    with pytest.raises(ValueError, match="'outcome' has no label in data row 7.*--drop-unlabelled"):
         from_frame("d", noise, y)
+    wards, days = np.arange(N) // 2.0, np.arange(N) * 1.0
+    wards[6] = days[6] = np.nan
+    data = from_frame("d", noise, y, groups=wards, time=days, drop_unlabelled=True)
+    assert data.X.equals(noise.drop(index=6).reset_index(drop=True))
+    np.testing.assert_array_equal(data.time, np.delete(days, 6))
+    np.testing.assert_array_equal(data.groups, np.delete(wards, 6))
+    assert data.notes == ("Left out 1 row without a label.",)
+
+
+def test_weights_follow_the_labelled_rows(tmp_path):
+    path = tmp_path / "weighted.arff"
+    path.write_text(
+        "@relation r\n@attribute x real\n@attribute c {a,b}\n@data\n"
+        "0.5,a,{2}\n1.5,?,{3}\n2.5,b,{4}\n3.5,a,{5}\n"
+    )
+    data = find_sources([path])[0].load(Options(drop_unlabelled=True))
+    assert (data.y.tolist(), data.weights.tolist()) == (["a", "b", "a"], [2, 4, 5])
 
 
 def test_targets_that_are_not_classes(noise):
@@ -81,10 +103,10 @@ MEASUREMENTS = {
 
 
 @pytest.mark.parametrize("kind", IDENTIFIERS)
-def test_identifiers_are_left_out_by_name(noise, rng, kind):
+def test_identifiers_are_left_out_and_named(noise, rng, kind):
     data = from_frame("d", noise.assign(v=IDENTIFIERS[kind](rng)), SORTED)
     assert list(data.X) == list(noise)
-    assert data.notes == ("Left out as identifiers: 'v'.",)
+    assert data.notes == ("Left out as identifiers: 'v'. To use one, name it in --keep or keep=.",)
 
 
 @pytest.mark.parametrize("kind", MEASUREMENTS)
@@ -202,6 +224,43 @@ def test_bad_groups_and_times(noise, given, problem):
 def test_columns_handed_over_as_labels_or_groups_are_not_features(noise):
     X = noise.assign(outcome=SORTED, ward=np.arange(N) % 8).set_axis(np.arange(N)[::-1])
     assert list(from_frame("d", X, X["outcome"], groups=X["ward"]).X) == list(noise)
+
+
+def test_the_user_overrules_each_decision(noise, rng):
+    X = noise.assign(row=np.arange(N), member=np.arange(N) // 4, ward=rng.integers(0, 9, N))
+    data = from_frame("d", X, SORTED, keep=["row", "member"], drop="x0", categorical=["ward"])
+    assert list(data.X) == ["x1", "x2", "x3", "row", "member", "ward"]
+    assert data.X["ward"].dtype == "category"
+    assert data.X["ward"].astype(int).equals(X["ward"])
+    assert data.groups is None
+    data = from_frame("d", X, SORTED, no_group=True)
+    assert (list(data.X), data.groups) == ([*noise, "ward"], None)
+    assert "row" in from_frame("d", X, SORTED, time="row", keep=["row"]).X
+    assert "ward" not in from_frame("d", X, SORTED, groups="ward", drop=["ward"]).X
+
+
+@pytest.mark.parametrize(
+    ("given", "problem"),
+    [
+        ({"drop": ["x9"]}, "drop names 'x9', which is not among the features: 'x0'"),
+        ({"drop": ["x0"], "keep": ["x0"]}, "'x0' is named in both drop and keep"),
+        ({"drop": ["x0"], "categorical": ["x0"]}, "both drop and categorical"),
+        ({"drop": ["x0", "x1", "x2", "x3"]}, "no column to learn from"),
+    ],
+)
+def test_impossible_overrules(noise, given, problem):
+    with pytest.raises(ValueError, match=problem):
+        from_frame("d", noise, SORTED, **given)
+
+
+def test_the_suites_keep_every_column_and_their_plain_folds():
+    copied = 0
+    for source in find_sources(["keel", "uci"]):
+        data = source.load()
+        assert data.X.dtypes.equals(keel.read(source.files[0])[0].dtypes), source.name
+        assert data.groups is None, source.name
+        copied += data.copies is not None and source.files[0].parent.name == "keel"
+    assert copied == 28
 
 
 def test_infinity_is_named(noise):

@@ -1,5 +1,7 @@
 """Whole numbers that are codes: which one a row has matters, but not how large it is."""
 
+from functools import partial
+
 import numpy as np
 
 from trees.data.identifiers import names_an_id
@@ -25,8 +27,12 @@ def find_codes(table: Columns, rows: np.ndarray, survey: Survey) -> list[int]:
     survey = survey.only(_has_many_numbers(table, survey))
     telling = (survey.surprise >= _SURPRISE) & (survey.excess >= _EXCESS)
     rough = (survey.smoothness < _MOST_SMOOTHNESS) & (survey.distinct >= _FEWEST_UNNAMED)
-    suspects = survey.columns[(telling & rough) | _named(table, survey)].tolist()
-    return [j for j in suspects if is_spread_like_codes(table, j, rows)]
+    named = _named(table, survey)
+    return survey.columns[named].tolist() + [
+        j
+        for j in survey.columns[telling & rough & ~named].tolist()
+        if is_spread_like_codes(table, j, rows) and not _is_one_value(table, rows, j)
+    ]
 
 
 def _has_many_numbers(table: Columns, survey: Survey) -> np.ndarray:
@@ -35,4 +41,11 @@ def _has_many_numbers(table: Columns, survey: Survey) -> np.ndarray:
 
 
 def _named(table: Columns, survey: Survey) -> np.ndarray:
-    return np.array([names_an_id(table.names[j], strict=True) for j in survey.columns], dtype=bool)
+    return table.called(partial(names_an_id, strict=True), survey.columns)
+
+
+def _is_one_value(table: Columns, rows: np.ndarray, column: int) -> bool:
+    """Tell whether most of the effect on the label lies in one spot, which thresholds cut out."""
+    sizes, rates = table.rates(rows, column)
+    effects = (sizes - 1) * np.square(rates - np.average(rates, weights=sizes))
+    return bool(np.convolve(effects, np.ones(3)).max() > effects.sum() / 2)

@@ -1,6 +1,6 @@
 """A table as screening sees it: encoded as a fit would encode it."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from trees.data.identifiers import may_hint
 from trees.data.schema import LeftOut, Schema
 from trees.engine.inputs import Matrix
 from trees.typing import CheckedTable
@@ -31,7 +32,7 @@ class Columns:
 
         A dropped column is no feature, but may still tell which rows are one subject's.
         """
-        names, kinds, positions = list(schema.names), list(schema.kinds), list(schema.positions)
+        names, kinds, positions = list(schema.names), list(schema.kinds), schema.positions.tolist()
         cells = []
         for each in schema.left_out:
             column = _given_column(X, each.position)
@@ -64,13 +65,34 @@ class Columns:
 
     def cells(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         """Return some rows of some columns, with one column to a row of the result."""
-        return np.ascontiguousarray(self.values[rows, columns[:, None]], dtype=np.float64)
+        if 2 * len(columns) > len(self.names):  # whole rows are faster to gather
+            cells = self.values[rows].T[columns]
+        else:
+            cells = self.values[rows, columns[:, None]]
+        return cells.astype(np.float64, order="C", copy=False)
+
+    def rates(self, rows: np.ndarray, column: int) -> tuple[np.ndarray, np.ndarray]:
+        """Return the number of rows and the mean of ``target`` for each value, in order."""
+        rows = rows[~np.isnan(self.values[rows, column])]
+        places = pd.factorize(self.values[rows, column], sort=True)[0]
+        sizes = np.bincount(places)
+        return sizes, np.bincount(places, self.target[rows]) / sizes
 
     def named(self, names: Collection[str]) -> np.ndarray:
         """Mark the columns that have one of these names."""
         if not names:
             return np.zeros(len(self.names), dtype=bool)
         return np.array([name in names for name in self.names])
+
+    def called(self, test: Callable[[str], bool], columns: np.ndarray) -> np.ndarray:
+        """Mark those of ``columns`` whose names pass a test for some kind of identifier."""
+        passed = self._hinted[columns]
+        passed[passed] = [test(self.names[j]) for j in columns[passed]]
+        return passed
+
+    @cached_property
+    def _hinted(self) -> np.ndarray:
+        return may_hint(self.names)
 
     def left_out(self, column: int, role: str) -> LeftOut:
         """Describe a column that is to be no feature."""
@@ -96,10 +118,11 @@ def _with_long_numbers_ranked(
     X: CheckedTable, values: np.ndarray, positions: list[int]
 ) -> np.ndarray:
     """Put ranks in place of whole numbers that are too long for floats to tell apart."""
-    long = np.flatnonzero(np.abs(values[[0, -1]]).max(axis=0) > _EXACT)
+    long = np.flatnonzero(np.fmax.reduce(np.abs(values[[0, len(values) // 2, -1]])) > _EXACT)
     for j in long:
         column = _given_column(X, positions[j])
         if column.dtype.kind in "iu" and column.nunique() > len(np.unique(values[:, j])):
             values = values.copy()
-            values[:, j] = column.rank(method="dense").to_numpy(float, na_value=np.nan)
+            ranks = column.rank(method="dense").to_numpy(float, na_value=np.nan)
+            values[:, j] = _EXACT / 2 + ranks
     return values

@@ -45,9 +45,10 @@ def examine(table: Columns, features: np.ndarray, doubtful: np.ndarray) -> Findi
     if len(some) < len(rows):
         columns = columns[may_be_subjects(table, survey) | may_be_codes(table, survey)]
         survey = Survey.of(table, shuffled(rows) if len(columns) else some, columns)
-    subjects = find_subjects(table, rows, survey)
+    subjects, aliases = find_subjects(table, rows, survey)
+    identifiers += aliases
     if subjects:
-        features[subjects] = False
+        features[subjects + aliases] = False
         repeats = find_repeats(table, np.flatnonzero(features))
     survey = survey.only(features[survey.columns])
     codes = find_codes(table, rows, survey)

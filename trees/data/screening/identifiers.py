@@ -25,8 +25,7 @@ def find_identifiers(table: Columns, rows: np.ndarray, first: Survey) -> list[in
     unique = filled & (first.distinct >= _UNIQUE_TEXT * first.known)
     suspect = unique & (table.is_text[first.columns] | (first.close >= 0.25))
     suspect |= filled & _may_count_rows(table, rows, first.columns)
-    for k in np.flatnonzero(unique & ~suspect):
-        suspect[k] = names_a_row(table.names[first.columns[k]])
+    suspect |= unique & table.called(names_a_row, first.columns)
     return [int(j) for j in first.columns[suspect] if _is_identifier(table, rows, j)]
 
 

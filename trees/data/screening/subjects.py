@@ -10,48 +10,53 @@ import pandas as pd
 
 from trees.data.identifiers import names_a_category, names_a_row, names_a_subject
 from trees.data.screening.columns import Columns
-from trees.data.screening.numbering import STRAIGHT, is_spread_like_codes, straightness
-from trees.data.screening.survey import SMOOTH, Survey, shuffled
+from trees.data.screening.numbering import is_spread_like_codes, straightness
+from trees.data.screening.survey import SMOOTH, Survey, shuffled, swamps
 from trees.sizes import FEW_VISITS, MANY_VALUES
 
 _PURE = 0.8
 _MOSTLY_PURE = 0.5
 _PARTLY_PURE = 0.25
 _FEWEST_NAMED = 6
+_LONG_NUMBER = 100_000
+_SHORT_NUMBER = 1000
+_DERIVED = 0.9  # a trait that follows the numbering so closely is computed from it
 _MOST_PEAK = 6  # a measurement's commonest value, over its average one
 _MOST_SKEW = 3  # the average row's crowd, over the average value's
 
 
-def find_subjects(table: Columns, rows: np.ndarray, survey: Survey) -> list[int]:
-    """Return the subjects, finest first, judging by rows in the file's order that are not copies.
+def find_subjects(table: Columns, rows: np.ndarray, survey: Survey) -> tuple[list[int], list[int]]:
+    """Return the subjects, finest first, and the columns that are other names for them.
+
+    ``rows`` are those that are not copies, in the file's order.
 
     A column that is constant within a subject, such as an income, recurs along with it. It is a
     subject too, as a household is, only if it looks like one with a single row for each.
     """
     found: list[int] = []
+    aliases: list[int] = []
     suspects = _subjects_among(table, rows, survey)
     while suspects:
         finest = _finest(table, survey, suspects)
         found.append(finest)
         once = one_row_each(table, rows, finest)
         others = [j for j in suspects if j != finest]
-        if others:
-            survey = Survey.of(table, shuffled(once), np.array(others))
-            suspects = _subjects_among(table, once, survey)
-            aliases = survey.columns[survey.distinct >= 0.95 * survey.known].tolist()
-            found += [j for j in aliases if j not in suspects and _looks_like_code(table, j)]
-        else:
-            suspects = []
-    return found
+        if not others:
+            break
+        survey = Survey.of(table, shuffled(once), np.array(others))
+        suspects = _subjects_among(table, once, survey)
+        unique = survey.columns[survey.distinct >= 0.95 * survey.known].tolist()
+        aliases += [j for j in unique if j not in suspects and _looks_like_code(table, j)]
+    return found, aliases
 
 
 def may_be_subjects(table: Columns, first: Survey) -> np.ndarray:
     """Mark the columns of a survey of a sample that deserve a survey of all rows."""
-    named = [names_a_subject(table.names[j]) for j in first.columns]
+    named = table.called(names_a_subject, first.columns)
     unclear = first.known - first.distinct < 10 * MANY_VALUES
     pure = (first.purity >= _PARTLY_PURE) & (first.distinct >= _FEWEST_NAMED)
     steady = first.steady.sum(axis=1) >= 2
-    return np.asarray((first.known > 0) & (unclear | pure | steady | np.array(named, dtype=bool)))
+    return np.asarray((first.known > 0) & (unclear | pure | steady | named))
 
 
 def subject_numbers(table: Columns, column: int) -> np.ndarray:
@@ -59,7 +64,7 @@ def subject_numbers(table: Columns, column: int) -> np.ndarray:
     codes = pd.factorize(table.values[:, column])[0]
     alone = codes < 0
     sizes = np.bincount(codes[~alone])
-    if len(sizes) > 1 and sizes.max() >= max(10 * np.partition(sizes, -2)[-2], sizes.sum() / 20):
+    if len(sizes) > 1 and swamps(sizes.max(), np.partition(sizes, -2)[-2], sizes.sum()):
         alone |= codes == sizes.argmax()
     return pd.factorize(np.where(alone, -1 - np.arange(len(codes)), codes))[0]
 
@@ -76,18 +81,16 @@ def _subjects_among(table: Columns, rows: np.ndarray, survey: Survey) -> list[in
     beyond_chance = (survey.surprise >= 3.5 + np.log(len(table.names)) / 2) & (survey.excess >= 2)
     purity = np.where(beyond_chance, survey.purity, 0.0)
     has_traits = survey.steady.sum(axis=1) >= 2
+    named = table.called(names_a_subject, survey.columns)
     found = []
-    for k in np.flatnonzero(recurs):
+    for k in np.flatnonzero(recurs & (named | (many & ((purity >= _MOSTLY_PURE) | has_traits)))):
         column = int(survey.columns[k])
-        name = table.names[column]
-        if names_a_subject(name):
+        own = survey.only(k)
+        if named[k]:
             is_subject = survey.distinct[k] >= MANY_VALUES or purity[k] >= _MOSTLY_PURE
-        elif not many[k] or not (purity[k] >= _MOSTLY_PURE or has_traits[k]):
-            is_subject = False
-        elif names_a_category(name):
-            is_subject = purity[k] >= _PURE and _is_arbitrary(table, rows, survey.only(k))
+        elif names_a_category(table.names[column]):
+            is_subject = purity[k] >= _PURE and _is_arbitrary(table, rows, own)
         else:
-            own = survey.only(k)
             by_label = purity[k] >= _MOSTLY_PURE and _is_arbitrary(table, rows, own)
             is_subject = by_label or _has_personal_traits(table, rows, own, purity[k])
         if is_subject and is_spread_like_codes(table, column, rows):
@@ -102,18 +105,28 @@ def _is_arbitrary(table: Columns, rows: np.ndarray, own: Survey) -> bool:
     those numbers were dealt out evenly, or count up along the file.
     """
     column = int(own.columns)
-    if table.is_text[column] or own.smoothness < SMOOTH:
+    if table.is_text[column]:
+        return True
+    mostly_rare = table.rates(rows, column)[1] > 0.5
+    if own.smoothness < SMOOTH and np.count_nonzero(np.diff(mostly_rare)) > 2:
         return True
     if own.purity < _PURE:
         return False
-    if names_a_row(table.names[column]) or own.steady.sum() >= 2:
+    values = table.values[rows, column]
+    values = values[~np.isnan(values)]
+    if names_a_row(table.names[column]) or own.steady.sum() >= 2 or values.min() >= _LONG_NUMBER:
         return True
     dealt_evenly = own.dispersion < min(0.75, 1 - 4 * np.sqrt(2 / own.distinct))
     if dealt_evenly and own.distinct >= own.crowd:
         return True
-    values = table.values[rows, column]
-    runs = values[np.append(True, values[1:] != values[:-1])]
-    return bool(len(runs) == own.distinct >= 5 * MANY_VALUES and straightness(runs) > STRAIGHT)
+    gaps = np.diff(np.unique(values))
+    if (gaps == 1).mean() >= 0.9 and (
+        gaps[MANY_VALUES // 2 : -MANY_VALUES // 2] > MANY_VALUES
+    ).any():
+        return True  # a range of numbers for each site or class
+    lie_together = np.count_nonzero(np.diff(values)) + 1 == own.distinct
+    from_one = values.min() <= 1 and values.max() <= own.distinct
+    return bool(lie_together and (from_one or own.distinct >= 5 * MANY_VALUES))
 
 
 def _has_personal_traits(table: Columns, rows: np.ndarray, own: Survey, purity: float) -> bool:
@@ -126,29 +139,44 @@ def _has_personal_traits(table: Columns, rows: np.ndarray, own: Survey, purity: 
     if len(steady) < 2 or own.crowd > _MOST_SKEW * own.known / own.distinct:
         return False
     once = one_row_each(table, rows, int(own.columns))
-    traits = _unrelated(table, once, steady[:MANY_VALUES])
-    if len(traits) < 2 or not any(traits):
+    steady = steady[:MANY_VALUES]
+    if not table.is_text[own.columns]:
+        in_order = once[np.argsort(table.values[once, own.columns])]
+        ranks = pd.DataFrame(table.cells(in_order, steady).T).rank(na_option="bottom").to_numpy()
+        steady = steady[[straightness(each) < _DERIVED for each in ranks.T]]
+    n_fractions, others = _unrelated(table, once, steady)
+    n_traits = n_fractions + len(others)
+    if n_traits < 2 or not (n_fractions or any(others)):
         return False
-    mostly_traits = len(traits) >= 3 and len(steady) >= len(table.names) / 3
-    return bool(own.crowd <= FEW_VISITS or purity >= _PARTLY_PURE or mostly_traits)
+    if purity >= _PARTLY_PURE:
+        return True
+    if n_traits == n_fractions == 2:  # as a place's coordinates are
+        return False
+    mostly_traits = n_traits >= 3 and own.steady.sum() >= len(table.names) / 3
+    return bool(own.crowd <= FEW_VISITS or mostly_traits)
 
 
-def _unrelated(table: Columns, once: np.ndarray, columns: np.ndarray) -> list[bool]:
-    """Return, for each column that no other settles, whether it is a measurement or a flag."""
-    traits, coded = [], []
+def _unrelated(table: Columns, once: np.ndarray, columns: np.ndarray) -> tuple[int, list[bool]]:
+    """Sort out the columns that no other settles, given one row for each subject.
+
+    Return how many hold fractions and, for each of the rest, whether it is a measurement or a flag.
+    """
+    n_fractions, others, coded = 0, [], []
     cells = table.cells(once, columns)
     levels = [pd.factorize(each, use_na_sentinel=False)[0] for each in cells]
     for k in np.argsort([-codes.max() for codes in levels], kind="stable"):
         codes, n_levels = levels[k], levels[k].max() + 1
-        is_text = table.is_text[columns[k]]
-        if n_levels > len(once) / 2:
-            if not is_text and (np.floor(cells[k]) < cells[k]).any():  # or it is another name
-                traits.append(True)
-        elif not any(_settles(finer, codes) for finer in coded):
-            coded.append(codes)
-            is_even = np.bincount(codes).max() <= _MOST_PEAK * len(codes) / n_levels
-            traits.append(bool(n_levels == 2 or (is_even and not is_text)))
-    return traits
+        is_number = not table.is_text[columns[k]]
+        if n_levels <= len(once) / 2:
+            if not any(_settles(finer, codes) for finer in coded):
+                coded.append(codes)
+                is_even = np.bincount(codes).max() <= _MOST_PEAK * len(codes) / n_levels
+                others.append(bool(n_levels == 2 or (is_number and is_even)))
+        elif (np.floor(cells[k]) < cells[k]).any():
+            n_fractions += 1
+        elif is_number and n_levels < len(once) and np.nanmax(cells[k]) < _SHORT_NUMBER:
+            others.append(True)  # and otherwise it is just another name
+    return n_fractions, others
 
 
 def _settles(finer: np.ndarray, coarser: np.ndarray) -> bool:

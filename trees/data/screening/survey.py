@@ -8,10 +8,9 @@ import numpy as np
 from trees.data.screening.columns import Columns
 from trees.engine.compile import kernel, routine
 from trees.engine.inputs import Matrix
-from trees.sizes import GLANCE_ROWS, MAX_COLUMN_PAIRS, SURVEY_ROWS_PER_ROOT
+from trees.sizes import GLANCE_ROWS, MAX_COMPARED_COLUMNS, SURVEY_ROWS_PER_ROOT
 
 FEWEST_VALUES = 4
-_PLACEHOLDER = 10  # times as many rows as any other value has
 _LONGEST_GAP = 5  # unused numbers; more are a jump to another range
 _PAIRS = 200
 _FIRST_PAIRS = 16
@@ -40,7 +39,7 @@ class Survey(NamedTuple):
     @classmethod
     def of(cls, table: Columns, rows: np.ndarray, columns: np.ndarray) -> Self:
         """Survey some columns on ``rows``, which must be in random order."""
-        n_compared = min(len(table.names), max(8, MAX_COLUMN_PAIRS // len(table.names)))
+        n_compared = min(len(table.names), MAX_COMPARED_COLUMNS)
         figures = np.zeros((len(columns), len(cls._fields) - 2))
         steady = np.zeros((len(columns), n_compared), dtype=bool)
         starts, pairs = np.empty(len(rows) + 1, np.intp), np.empty((_PAIRS, 3), np.intp)
@@ -54,7 +53,14 @@ class Survey(NamedTuple):
         return self._make(figure[chosen] for figure in self)
 
 
+# Where the kernel writes each figure of a survey.
+_KNOWN, _DISTINCT, _SWAMPED, _CROWD, _CLOSE, _DISPERSION = range(6)
+_PURITY, _EXCESS, _SURPRISE, _SMOOTHNESS = range(6, 10)
+
+
 class _Space(NamedTuple):
+    """Room for the kernel's lists, and what it needs to know of the table."""
+
     starts: np.ndarray
     pairs: np.ndarray
     is_text: np.ndarray
@@ -106,14 +112,14 @@ def _survey(
             continue
         placeholder = _find_placeholder(starts, n_values)
         _count(cells[k], order, starts, n_values, placeholder, figures[k])
-        if figures[k, 0] == figures[k, 1]:
+        if figures[k, _KNOWN] == figures[k, _DISTINCT]:
             continue
         for i in range(starts[n_values]):
             order[i] = rows[order[i]]
         _relate_to_label(space.target, order, starts, n_values, placeholder, figures[k])
-        n_pairs = _draw_pairs(order, starts, n_values, placeholder, figures[k], space.pairs)
-        if n_pairs < _FEWEST_CHANCES or figures[k, 0] < 8 * figures[k, 3]:
+        if k >= MAX_COMPARED_COLUMNS or figures[k, _KNOWN] < 8 * figures[k, _CROWD]:
             continue
+        n_pairs = _draw_pairs(order, starts, n_values, placeholder, figures[k], space.pairs)
         ordered = not space.is_text[columns[k]]
         for j in range(steady.shape[1]):
             if j != columns[k]:
@@ -139,6 +145,12 @@ def _find_runs(cells: np.ndarray, order: np.ndarray, starts: np.ndarray) -> int:
 
 
 @routine
+def swamps(most: int, second: int, n_rows: int) -> bool:
+    """Tell whether the commonest value is so much commoner than the next that it is no code."""
+    return most >= 10 * second and 20 * most > n_rows
+
+
+@routine
 def _find_placeholder(starts: np.ndarray, n_values: int) -> int:
     """Return the value that stands for "unknown" or "none", as guests' 0 does, or else -1."""
     commonest, most, second = -1, 0, 0
@@ -148,7 +160,7 @@ def _find_placeholder(starts: np.ndarray, n_values: int) -> int:
             commonest, most, second = v, size, most
         elif size > second:
             second = size
-    return commonest if most >= _PLACEHOLDER * second and 20 * most > starts[n_values] else -1
+    return commonest if swamps(most, second, starts[n_values]) else -1
 
 
 @routine
@@ -175,9 +187,9 @@ def _count(
             gap = cells[order[starts[v]]] - cells[order[starts[v - 1]]]
             close += gap <= max(1.0, starts[n_values] / 20)
             unused += min(gap / step - 1, _LONGEST_GAP)
-    figures[0], figures[1], figures[2] = known, distinct, placeholder >= 0
-    figures[3], figures[4] = squares / known, close / (n_values - 1)
-    figures[5] = squares / known - known / (distinct + unused)
+    figures[_KNOWN], figures[_DISTINCT], figures[_SWAMPED] = known, distinct, placeholder >= 0
+    figures[_CROWD], figures[_CLOSE] = squares / known, close / (n_values - 1)
+    figures[_DISPERSION] = squares / known - known / (distinct + unused)
 
 
 @routine
@@ -195,7 +207,7 @@ def _relate_to_label(
         if v != placeholder:
             for i in range(starts[v], starts[v + 1]):
                 mean += target[rows[i]]
-    mean /= figures[0]
+    mean /= figures[_KNOWN]
     within = excess = spread = recurring = recurring_rare = 0.0
     shared = own = last_effect = last_square = last_size = 0.0
     for v in range(n_values):
@@ -220,11 +232,11 @@ def _relate_to_label(
         last_effect, last_square, last_size = effect, square, size
     if excess <= 0:
         return
-    repeats, share = figures[0] - figures[1], recurring_rare / recurring
-    figures[6] = 1 - within / repeats / (share * (1 - share)) if within else 1.0
-    figures[7] = excess
-    figures[8] = excess / (mean * (1 - mean) * np.sqrt(2 * spread))
-    figures[9] = shared / own if own > 0 else 1.0
+    repeats, share = figures[_KNOWN] - figures[_DISTINCT], recurring_rare / recurring
+    figures[_PURITY] = 1 - within / repeats / (share * (1 - share)) if within else 1.0
+    figures[_EXCESS] = excess
+    figures[_SURPRISE] = excess / (mean * (1 - mean) * np.sqrt(2 * spread))
+    figures[_SMOOTHNESS] = shared / own if own > 0 else 1.0
 
 
 @routine
@@ -237,7 +249,7 @@ def _draw_pairs(
     pairs: np.ndarray,
 ) -> int:
     """List rows evenly, each with a twin of the same value and a row of a neighbouring value."""
-    stride = max(1.0, (figures[0] - figures[1]) / len(pairs))
+    stride = max(1.0, (figures[_KNOWN] - figures[_DISTINCT]) / len(pairs))
     n_pairs = seen = 0
     for v in range(n_values):
         if v == placeholder:

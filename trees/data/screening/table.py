@@ -84,7 +84,7 @@ def screen_table(
     elif not overrules.no_group:
         copies = found.repeats.copies if group_copies else None
         groups = _grouped(table, found, copies, groups, said)
-    codes = [table.names[j] for j in found.codes]
+    codes = [table.names[j] for j in sorted(found.codes)]
     if codes:
         said.append(notes.categories(codes))
     features[unused] = False
