@@ -36,6 +36,8 @@ def predict(options: Namespace) -> None:
             X, kept = _read_rows(path, model, options.id)
         tables = _tables(model, X)
         counted = tally(tables)
+    if out:  # only now are all inputs known, which have a message of their own
+        check_holds_scores(out)
     with prefix_errors(path), allow_unfamiliar():  # the tally has judged the rows already
         scores = _scores(model, X)
         alerts = scores["prediction"].to_numpy() == model.pos_label_
@@ -60,7 +62,6 @@ def _check_out(out: Path, inputs: list[Path]) -> None:
     check_destination(out, inputs)
     if out.suffix.lower() in {*SUFFIXES, *RELATIONAL, ".zip"} - {".csv"}:
         raise ValueError(f"the scores are written as CSV, so --out cannot end in {out.suffix}.")
-    check_holds_scores(out)
 
 
 def _read_rows(path: Path, model: Any, ids: list[str] | None) -> tuple[pd.DataFrame, pd.DataFrame]:

@@ -177,7 +177,7 @@ def test_a_database_is_fitted_and_scored(tmp_path, capsys):
     assert (found["id"].tolist(), found["prediction"].tolist()) == (keys, fraud)
 
     assert run("predict", "m.zip", "new.toml", "--out", "payments.csv") == 1
-    assert "is not a file of scores" in capsys.readouterr().err
+    assert "is an input" in capsys.readouterr().err
     assert run("fit", "new.toml", "--out", "m.zip") == 1
     assert "no target" in capsys.readouterr().err
 

@@ -37,7 +37,7 @@ def X():
 @pytest.mark.parametrize(
     ("training", "scoring", "values"),
     [
-        (["online", "shop"], ["SHOP", " Online "], [1, 0]),
+        (["online", "shop"], ["SHOP.", " Online "], [1, 0]),
         (["Yes", "No"], ["N", "Y", "True", "false"], [1, 0, 0, 1]),
         (["Yes", "No", "Maybe"], [True, False], [0, 1]),
         (["Y", "N"], [1, 0], [0, 1]),

@@ -12,7 +12,7 @@ from pandas.api import types
 
 from trees.data.schema.familiarity import ENOUGH_ROWS, is_allowed
 from trees.data.schema.levels import Levels, factorize
-from trees.data.values.cells import Ambiguous, Cells, cells_of
+from trees.data.values.cells import Ambiguous, BadCell, Cells, cells_of
 from trees.data.values.formats import Format
 from trees.data.values.reading import Reading, naming, read_as
 from trees.data.values.units import is_currency, unit_key
@@ -64,7 +64,7 @@ class Column:
             return self._encode_levels(values)
         found = kind_of(values)
         if found == "text" or (found == "date") != (self.kind == "date"):
-            values = self.read(cells_of(values), self._decimal or ".").values
+            values = self._read_values(values)
         elif self.format is not None and (self.format.unit or written):
             self.check_unit(_numbers(values), written)
         return _seconds(values) if self.kind == "date" else _numbers(values)
@@ -116,9 +116,20 @@ class Column:
 
     def _may_be_fractions(self, values: np.ndarray, from_text: bool) -> bool:
         sizes = np.abs(values[~np.isnan(values) & (values != 0)])
-        if not len(sizes) or sizes.max() > max(self.usual_high / 20, min(self.high / 50, 1)):
+        if not len(sizes) or 100 * sizes.max() > 2 * max(self.high, -self.low):
+            return False  # as fractions, they would lie far beyond the training range
+        if sizes.max() > max(self.usual_high / 20, 1):
             return False
         return bool(from_text or sizes.max() < self.low or len(np.unique(sizes)) >= ENOUGH_ROWS)
+
+    def _read_values(self, values: pd.Series) -> pd.Series:
+        try:
+            return self.read(cells_of(values), self._decimal or ".").values
+        except BadCell as error:
+            raise ValueError(
+                f"Column {self.name!r} held {self.kind}s in training, but row {error.row}, "
+                f"counting from 0, holds {values.iloc[error.row]!r}, which is unlike them."
+            ) from None
 
     def _read(self, cells: Cells, decimal: str | None) -> Reading:
         trained = self.format or Format()

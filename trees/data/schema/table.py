@@ -189,6 +189,8 @@ class Schema:
                 frame[name] = pd.Categorical.from_codes(frame[name].fillna(-1).astype(int), levels)
             elif kind == "date":
                 frame[name] = pd.to_datetime(frame[name], unit="s")
+            elif kind == "flag" and frame[name].dropna().isin([0, 1]).all():  # a sampler may blend
+                frame[name] = frame[name].astype("boolean")
         return frame
 
     def show(self, column: int, value: float) -> str:

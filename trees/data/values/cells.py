@@ -21,6 +21,12 @@ class Ambiguous(ValueError):
     """A column reads in two ways, and nothing in it tells which is meant."""
 
 
+class BadCell(ValueError):
+    """A cell cannot be read as the rest of its column is."""
+
+    row: int  # counting from 0
+
+
 def cells_of(column: pd.Series) -> Cells:
     """Return any column as cells."""
     try:
@@ -56,10 +62,12 @@ def matches(cells: Cells | pa.Array, pattern: str) -> np.ndarray:
     return np.asarray(found.to_numpy(zero_copy_only=False))
 
 
-def bad_cell_error(cells: Cells, wrong: np.ndarray, wanted: str) -> ValueError:
+def bad_cell_error(cells: Cells, wrong: np.ndarray, wanted: str) -> BadCell:
     """Return the error that names the first of the rows that are ``wrong``."""
     row = int(wrong.argmax())
-    return ValueError(
+    error = BadCell(
         f"data row {row + 1} holds {cells[row].as_py()[:40]!r}, which is not {wanted}. "
         "Correct it, or leave it empty."
     )
+    error.row = row
+    return error

@@ -112,8 +112,8 @@ def naming(name: str) -> Iterator[None]:
     try:
         yield
     except ValueError as error:
-        fault = Ambiguous if isinstance(error, Ambiguous) else ValueError
-        raise fault(f"column {name!r}: {error}") from None
+        error.args = (f"column {name!r}: {error}",)
+        raise
 
 
 def read_as(

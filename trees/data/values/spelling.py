@@ -31,8 +31,9 @@ def as_text(value: object) -> str:
 
 
 def folded(value: object) -> str:
-    """Return a value as text without its case, spare blanks and choice of Unicode form."""
-    return " ".join(unicodedata.normalize("NFKC", as_text(value)).casefold().split())
+    """Return a value as text without its case, spare blanks, Unicode form and full stop."""
+    text = " ".join(unicodedata.normalize("NFKC", as_text(value)).casefold().split())
+    return text[:-1] if text.endswith(".") and text[-2:-1].isalpha() else text
 
 
 def spelling_key(value: object) -> str:
