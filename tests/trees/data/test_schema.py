@@ -162,3 +162,8 @@ def test_a_schema_of_format_version_1_knows_one_spelling():
     old = Schema.from_state({"names": ["a"], "kinds": ["text"], "levels": [["x", "X"]], "named": 1})
     np.testing.assert_array_equal(old.encode(column(["X", " x"]))[:, 0], [1, np.nan])
     assert np.isnan(old.encode(column(["new"] * 50))).all()
+
+
+def test_a_schema_of_format_version_1_keeps_its_century():
+    old = Schema.from_state({"names": ["a"], "kinds": ["date"], "levels": [None], "named": True})
+    assert old.encode(column(["31/01/45"]))[0, 0] == pd.Timestamp("2045-01-31").timestamp()

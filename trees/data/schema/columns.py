@@ -18,6 +18,7 @@ from trees.data.values.reading import Reading, naming, read_as
 from trees.data.values.units import is_currency, unit_key
 
 KINDS = ("number", "flag", "date", "text")
+_VERSION_1 = Format(last_year=2068)  # as its models' training files were read
 _KIND_OF_CONTENT = {
     **dict.fromkeys(["integer", "floating", "mixed-integer-float", "decimal"], "number"),
     **dict.fromkeys(["timedelta", "timedelta64"], "number"),
@@ -132,7 +133,7 @@ class Column:
             ) from None
 
     def _read(self, cells: Cells, decimal: str | None) -> Reading:
-        trained = self.format or Format()
+        trained = self.format or _VERSION_1
         if self.kind == "number" and {self.low, self.high} <= {0, 1}:
             with suppress(ValueError):  # yes and no, where training had 1 and 0
                 return read_as(cells, "flag", trained, decimal)
