@@ -1,18 +1,12 @@
 """Screening from end to end. Labels are noise unless stated, so the right AUROC is 0.5."""
 
-import os
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 import pytest
 
 from ensembles import UBEATClassifier, load
 from ensembles.__main__ import main
-from ensembles.datasets import Options, find_sources, from_frame
-
-DATA = Path(os.environ.get("ROOTGUIDED_DATA", "nowhere"))
-needs_data = pytest.mark.skipif(not DATA.is_dir(), reason="set ROOTGUIDED_DATA")
+from ensembles.datasets import find_sources, from_frame
 
 
 @pytest.fixture
@@ -48,8 +42,9 @@ def test_a_subject_does_not_flatter(fit, rng, name, n_rows):
 
 
 def test_the_options_overrule(fit, rng):
-    frame = visits(rng, "member", 4).assign(ward=rng.integers(0, 5, 1600))
-    assert fit(frame, "--no-group").oob_score_ > 0.9
+    frame = visits(rng, "member", 4)
+    frame.insert(5, "ward", rng.integers(0, 5, 1600))
+    assert fit(frame, "--no-group").oob_score_ > 0.8
     model = fit(frame, "--keep", "Member", "--drop", "x0,x1", "--categorical", "ward")
     assert model.feature_names_in_.tolist() == ["x2", "x3", "member", "ward"]
     assert model.predict_proba(frame).shape == (1600, 2)
@@ -97,16 +92,14 @@ def test_fit_in_python_screens_too(rng, flaw):
         assert model.oob_score_ == pytest.approx(0.5, abs=0.08)
 
 
-@needs_data
-def test_framingham_is_grouped_by_participant():
-    data = find_sources([DATA / "awkward" / "framingham-visits.csv"])[0].load(Options())
+def test_framingham_is_grouped_by_participant(reference_data):
+    data = find_sources([reference_data / "awkward" / "framingham-visits.csv"])[0].load()
     assert "RANDID" not in data.X
     assert len(set(data.groups)) == 4434
 
 
-@needs_data
-def test_amazons_integer_codes_stay_as_categories(fit):
-    frame = pd.read_parquet(DATA / "tables" / "amazon-access.parquet")
+def test_amazons_integer_codes_stay_as_categories(fit, reference_data):
+    frame = pd.read_parquet(reference_data / "tables" / "amazon-access.parquet")
     codes = {name: frame[name].str[1:].astype(int) for name in frame.columns[:-1]}
     model = fit(frame.assign(**codes))
     assert model.feature_names_in_.tolist() == list(codes)

@@ -7,7 +7,7 @@ import numpy as np
 from trees.data.identifiers import names_an_id
 from trees.data.screening.columns import Columns
 from trees.data.screening.numbering import is_spread_like_codes
-from trees.data.screening.survey import Survey
+from trees.data.screening.survey import MOSTLY_UNIQUE, Survey
 from trees.sizes import MANY_VALUES
 
 _SURPRISE = 6.0
@@ -36,7 +36,7 @@ def find_codes(table: Columns, rows: np.ndarray, survey: Survey) -> list[int]:
 
 
 def _has_many_numbers(table: Columns, survey: Survey) -> np.ndarray:
-    recurring = survey.distinct <= 0.75 * survey.known
+    recurring = survey.distinct <= MOSTLY_UNIQUE * survey.known
     return np.asarray(~table.is_text[survey.columns] & (survey.distinct >= MANY_VALUES) & recurring)
 
 

@@ -26,7 +26,7 @@ def find_identifiers(table: Columns, rows: np.ndarray, first: Survey) -> list[in
     suspect = unique & (table.is_text[first.columns] | (first.close >= 0.25))
     suspect |= filled & _may_count_rows(table, rows, first.columns)
     suspect |= unique & table.called(names_a_row, first.columns)
-    return [int(j) for j in first.columns[suspect] if _is_identifier(table, rows, j)]
+    return [int(j) for j in first.columns[suspect] if is_identifier(table, rows, j)]
 
 
 def _may_count_rows(table: Columns, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
@@ -37,12 +37,13 @@ def _may_count_rows(table: Columns, rows: np.ndarray, columns: np.ndarray) -> np
     return np.asarray(~(steps <= 0).any(axis=1) | ~(steps >= 0).any(axis=1))
 
 
-def _is_identifier(table: Columns, rows: np.ndarray, column: int) -> bool:
+def is_identifier(table: Columns, rows: np.ndarray, column: int) -> bool:
+    """Tell whether a column of text or numbers does no more than tell these rows apart."""
     values = table.values[rows, column].astype(np.float64)
     known = ~np.isnan(values)
     values, classes = values[known], table.classes[rows[known]]
     levels = np.unique(values)
-    if (np.floor(levels) < levels).any():
+    if len(levels) < FEWEST_VALUES or (np.floor(levels) < levels).any():
         return False
     unique = len(levels) >= _UNIQUE_NUMBERS * len(values)
     if unique and names_a_row(table.names[column]):

@@ -8,14 +8,16 @@ describe the shop, so it is a category.
 import numpy as np
 import pandas as pd
 
-from trees.data.identifiers import names_a_category, names_a_row, names_a_subject
+from trees.data.identifiers import names_a_category, names_a_row, names_a_subject, names_an_id
 from trees.data.screening.columns import Columns
+from trees.data.screening.identifiers import is_identifier
 from trees.data.screening.numbering import is_spread_like_codes, straightness
-from trees.data.screening.survey import SMOOTH, Survey, shuffled, swamps
+from trees.data.screening.survey import MOSTLY_UNIQUE, SMOOTH, Survey, shuffled, swamps
 from trees.sizes import FEW_VISITS, MANY_VALUES
 
 _PURE = 0.8
 _MOSTLY_PURE = 0.5
+_NEARLY_PURE = 0.35
 _PARTLY_PURE = 0.25
 _FEWEST_NAMED = 6
 _LONG_NUMBER = 100_000
@@ -37,7 +39,7 @@ def find_subjects(table: Columns, rows: np.ndarray, survey: Survey) -> tuple[lis
     aliases: list[int] = []
     suspects = _subjects_among(table, rows, survey)
     while suspects:
-        finest = _finest(table, survey, suspects)
+        finest = _finest(table, rows, survey, suspects)
         found.append(finest)
         once = one_row_each(table, rows, finest)
         others = [j for j in suspects if j != finest]
@@ -46,13 +48,13 @@ def find_subjects(table: Columns, rows: np.ndarray, survey: Survey) -> tuple[lis
         survey = Survey.of(table, shuffled(once), np.array(others))
         suspects = _subjects_among(table, once, survey)
         unique = survey.columns[survey.distinct >= 0.95 * survey.known].tolist()
-        aliases += [j for j in unique if j not in suspects and _looks_like_code(table, j)]
+        aliases += [j for j in unique if j not in suspects and is_identifier(table, once, j)]
     return found, aliases
 
 
 def may_be_subjects(table: Columns, first: Survey) -> np.ndarray:
     """Mark the columns of a survey of a sample that deserve a survey of all rows."""
-    named = table.called(names_a_subject, first.columns)
+    named = table.called(names_a_row, first.columns)
     unclear = first.known - first.distinct < 10 * MANY_VALUES
     pure = (first.purity >= _PARTLY_PURE) & (first.distinct >= _FEWEST_NAMED)
     steady = first.steady.sum(axis=1) >= 2
@@ -81,7 +83,10 @@ def _subjects_among(table: Columns, rows: np.ndarray, survey: Survey) -> list[in
     beyond_chance = (survey.surprise >= 3.5 + np.log(len(table.names)) / 2) & (survey.excess >= 2)
     purity = np.where(beyond_chance, survey.purity, 0.0)
     has_traits = survey.steady.sum(axis=1) >= 2
+    # An id may be a shop's or a subject's. Its name settles the cases that are nearly a subject.
+    nearly = (survey.distinct > MOSTLY_UNIQUE * survey.known) | (purity >= _NEARLY_PURE)
     named = table.called(names_a_subject, survey.columns)
+    named |= nearly & table.called(_names_some_id, survey.columns)
     found = []
     for k in np.flatnonzero(recurs & (named | (many & ((purity >= _MOSTLY_PURE) | has_traits)))):
         column = int(survey.columns[k])
@@ -96,6 +101,10 @@ def _subjects_among(table: Columns, rows: np.ndarray, survey: Survey) -> list[in
         if is_subject and is_spread_like_codes(table, column, rows):
             found.append(column)
     return found
+
+
+def _names_some_id(name: str) -> bool:
+    return names_an_id(name, strict=True) and not names_a_category(name)
 
 
 def _is_arbitrary(table: Columns, rows: np.ndarray, own: Survey) -> bool:
@@ -188,13 +197,11 @@ def _settles(finer: np.ndarray, coarser: np.ndarray) -> bool:
     return bool(differ.mean() <= by_chance / 3)
 
 
-def _finest(table: Columns, survey: Survey, suspects: list[int]) -> int:
+def _finest(table: Columns, rows: np.ndarray, survey: Survey, suspects: list[int]) -> int:
+    """Return the suspect with the most values; of equals, the one most like a list of names."""
     distinct = dict(zip(survey.columns.tolist(), survey.distinct, strict=True))
-    return max(
-        suspects,
-        key=lambda j: (distinct[j], names_a_row(table.names[j]), table.is_text[j], -j),
-    )
-
-
-def _looks_like_code(table: Columns, column: int) -> bool:
-    return bool(table.is_text[column]) or names_a_row(table.names[column])
+    equals = [j for j in suspects if distinct[j] == max(map(distinct.__getitem__, suspects))]
+    if len(equals) == 1:
+        return equals[0]
+    once = one_row_each(table, rows, equals[0])
+    return max(equals, key=lambda j: (names_a_row(table.names[j]), is_identifier(table, once, j)))

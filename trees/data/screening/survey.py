@@ -11,6 +11,7 @@ from trees.engine.inputs import Matrix
 from trees.sizes import GLANCE_ROWS, MAX_COMPARED_COLUMNS, SURVEY_ROWS_PER_ROOT
 
 FEWEST_VALUES = 4
+MOSTLY_UNIQUE = 0.75  # with more values to a row, a column is of no use as a category
 _LONGEST_GAP = 5  # unused numbers; more are a jump to another range
 _PAIRS = 200
 _FIRST_PAIRS = 16

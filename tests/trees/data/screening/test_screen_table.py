@@ -77,6 +77,13 @@ def test_a_visit_before_the_patient(rng, visits):
     assert same_groups(found.groups, patient)
 
 
+def test_an_id_that_seldom_recurs_is_no_feature(rng):
+    claim = np.r_[np.arange(500), np.arange(100)]
+    found = screen(noise(rng, 600, claim_id=claim), rng.random(600) < 0.2)
+    assert left_out(found) == ["claim_id"]
+    assert same_groups(found.groups, claim)
+
+
 def test_nested_subjects_are_grouped_by_the_wider(rng, visits):
     patient, y = visits
     rows = np.repeat(np.arange(1200), 3)
