@@ -1,7 +1,7 @@
 """The columns that are no features: the target, the group and the time."""
 
 from collections.abc import Collection
-from typing import Any, NamedTuple, Self, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -28,11 +28,11 @@ class Roles(NamedTuple):
     time: pd.Series | None = None
     weights: pd.Series | None = None
 
-    def only(self, rows: np.ndarray) -> Self:
+    def only(self, rows: np.ndarray) -> "Roles":
         """Return the rows at these positions."""
         X = self.X
         X = X.iloc[rows].reset_index(drop=True) if isinstance(X, pd.DataFrame) else X[rows]
-        return self._make([X, *(None if each is None else each.iloc[rows] for each in self[1:])])
+        return Roles._make([X, *(None if each is None else each.iloc[rows] for each in self[1:])])
 
 
 def split_roles(

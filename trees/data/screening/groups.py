@@ -13,7 +13,7 @@ def joined(groups: np.ndarray | None, more: np.ndarray, classes: np.ndarray) -> 
     before = np.arange(len(more)) if groups is None else groups
     after = more if groups is None else _merge(groups, more)
     sizes, old_sizes = np.bincount(after), np.bincount(before)
-    if len(sizes) < min(_ENOUGH_GROUPS, np.count_nonzero(old_sizes)):
+    if len(sizes) < min(_ENOUGH_GROUPS, int(np.count_nonzero(old_sizes))):
         return None
     if sizes.max() > max(len(after) / 2, 1.1 * old_sizes.max()):
         return None

@@ -90,7 +90,7 @@ def _subjects_among(table: Columns, rows: np.ndarray, survey: Survey) -> list[in
     found = []
     for k in np.flatnonzero(recurs & (named | (many & ((purity >= _MOSTLY_PURE) | has_traits)))):
         column = int(survey.columns[k])
-        own = survey.only(k)
+        own = survey.only(int(k))
         if named[k]:
             is_subject = survey.distinct[k] >= MANY_VALUES or purity[k] >= _MOSTLY_PURE
         elif names_a_category(table.names[column]):
@@ -170,7 +170,8 @@ def _unrelated(table: Columns, once: np.ndarray, columns: np.ndarray) -> tuple[i
 
     Return how many hold fractions and, for each of the rest, whether it is a measurement or a flag.
     """
-    n_fractions, others, coded = 0, [], []
+    n_fractions, others = 0, []
+    coded: list[np.ndarray] = []
     cells = table.cells(once, columns)
     levels = [pd.factorize(each, use_na_sentinel=False)[0] for each in cells]
     for k in np.argsort([-codes.max() for codes in levels], kind="stable"):

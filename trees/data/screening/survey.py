@@ -49,9 +49,9 @@ class Survey(NamedTuple):
         _survey(table.matrix, cells, cells.argsort(), rows, columns, space, figures, steady)
         return cls._make([columns, *figures.T, steady])
 
-    def only(self, chosen: np.ndarray) -> Self:
-        """Return the survey of some of the columns."""
-        return self._make(figure[chosen] for figure in self)
+    def only(self, chosen: np.ndarray | int) -> "Survey":
+        """Return the survey of some of the columns, or of one."""
+        return Survey._make(figure[chosen] for figure in self)
 
 
 # Where the kernel writes each figure of a survey.
