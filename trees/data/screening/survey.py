@@ -11,6 +11,7 @@ from trees.engine.inputs import Matrix
 from trees.sizes import GLANCE_ROWS, MAX_COMPARED_COLUMNS, SURVEY_ROWS_PER_ROOT
 
 FEWEST_VALUES = 4
+MOSTLY_UNIQUE = 0.75  # with more values to a row, a column is of no use as a category
 _LONGEST_GAP = 5  # unused numbers; more are a jump to another range
 _PAIRS = 200
 _FIRST_PAIRS = 16
@@ -48,9 +49,9 @@ class Survey(NamedTuple):
         _survey(table.matrix, cells, cells.argsort(), rows, columns, space, figures, steady)
         return cls._make([columns, *figures.T, steady])
 
-    def only(self, chosen: np.ndarray) -> Self:
-        """Return the survey of some of the columns."""
-        return self._make(figure[chosen] for figure in self)
+    def only(self, chosen: np.ndarray | int) -> "Survey":
+        """Return the survey of some of the columns, or of one."""
+        return Survey._make(figure[chosen] for figure in self)
 
 
 # Where the kernel writes each figure of a survey.
