@@ -9,7 +9,11 @@ import chardet
 def read_text(file: str | os.PathLike[str]) -> str:
     """Return the text of a file, in whichever encoding it was saved."""
     data = Path(file).read_bytes()
-    encoding = chardet.detect(data, max_bytes=len(data) + 1)["encoding"] or "utf-8"
+    # DOS and old Mac code pages would win on the few odd bytes of a small file.
+    found = chardet.detect(
+        data, encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=len(data) + 1
+    )
+    encoding = found["encoding"] or "utf-8"
     try:
         return data.decode(encoding)
     except UnicodeDecodeError as error:

@@ -1,6 +1,7 @@
 """What holds for every estimator: scikit-learn's conventions, and awkward input."""
 
 import pickle
+import re
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -48,6 +49,15 @@ def test_scikit_learns_checks(estimator, check):
     check(estimator)
 
 
+@pytest.mark.parametrize("package", [trees, ensembles], ids=lambda package: package.__name__)
+def test_each_docstring_gives_the_parameters_with_their_defaults(package):
+    for name in [name for name in package.__all__ if name.endswith("Classifier")]:
+        kind = getattr(package, name)
+        entries = re.findall(r"^    ([\w, ]+) : .*default=(.*)$", kind.__doc__, re.MULTILINE)
+        documented = {each: eval(value) for names, value in entries for each in names.split(", ")}
+        assert documented == kind().get_params(deep=False), name
+
+
 @pytest.fixture(params=ESTIMATORS, ids=repr)
 def model(request):
     return clone(request.param)
@@ -92,7 +102,10 @@ def test_every_kind_of_column_fits_as_it_is(model, table):
 def test_an_unseen_level_is_unknown(model, table):
     X, y = table
     model.fit(X, y)
-    unseen, unknown = (model.predict_proba(X.assign(ward=value)) for value in ("south", None))
+    with pytest.raises(trees.UnfamiliarDataError, match="'ward'"):
+        model.predict(X.assign(ward="south"))
+    with trees.allow_unfamiliar():
+        unseen, unknown = (model.predict_proba(X.assign(ward=value)) for value in ("south", None))
     np.testing.assert_array_equal(unseen, unknown)
 
 

@@ -93,6 +93,8 @@ class Dataset:
     copies : ndarray of shape (n_rows,), default=None
         On a benchmark that keeps its plain folds although rows look copied, the groups that would
         keep the copies together.
+    screened : bool, default=False
+        Whether it has been screened, so that a model in an evaluation need not do so again.
 
     Examples
     --------
@@ -115,6 +117,7 @@ class Dataset:
     repeated_share: float = 0.0
     weights: np.ndarray | None = None
     copies: np.ndarray | None = None
+    screened: bool = False
 
     def describe(self) -> str:
         """Say what was read, so that a misreading shows before any score does."""

@@ -88,7 +88,7 @@ def _values(X: pd.DataFrame | Examples, given: Column, role: str) -> pd.Series:
         return X.column(given).rename(given)
     if np.isscalar(given):
         if not isinstance(X, pd.DataFrame) or given not in X:
-            raise ValueError(f"{role} names {given!r}, which is not a column.")
+            raise ValueError(f"{given!r} is not a column.")
         return X[given]
     values = pd.Series(np.squeeze(given, axis=1) if np.ndim(given) == 2 else given)
     if len(values) != len(X):

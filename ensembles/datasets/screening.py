@@ -113,6 +113,7 @@ def screen(name: str, roles: Roles, options: Options, declared: bool = False) ->
         repeated_share=found.repeated_share,
         weights=None if roles.weights is None else roles.weights.to_numpy(),
         copies=found.copies,
+        screened=True,
     )
 
 

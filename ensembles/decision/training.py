@@ -63,8 +63,10 @@ def screened_training(
             )
         else:
             found = _as_told(column_names(X), overrules, taken, training.groups)
-    found = found._replace(notes=(*notes, *found.notes))
-    return replace(training, groups=found.groups, screening=found)
+    training = replace(training, groups=found.groups, screening=found)
+    read = training.schema.notes if training.is_table else ()
+    training.screening = found._replace(notes=(*notes, *read, *found.notes))
+    return training
 
 
 def _values(X: CheckedTable | Examples, column: RoleColumn, role: str) -> ArrayLike | None:
@@ -87,8 +89,7 @@ def _name_in(X: CheckedTable, column: RoleColumn, by_value: bool) -> str | None:
 def _as_told(
     names: tuple[str, ...], overrules: Overrules, roles: dict[str, str], groups: np.ndarray | None
 ) -> Screening:
-    if unknown := [name for name in (*overrules.drop, *overrules.categorical) if name not in names]:
-        raise ValueError(f"There is no column {unknown[0]!r}.")
+    overrules.check(names)
     roles = dict.fromkeys(overrules.drop, "dropped") | roles
     left_out = [LeftOut(j, name, roles[name]) for j, name in enumerate(names) if name in roles]
     return Screening(tuple(left_out), overrules.categorical, groups, ())

@@ -145,7 +145,7 @@ def compare(
         )
     elif hasattr(data, "shape"):
         raise ValueError("Give the labels too: compare(X, y), or compare(frame, target=COLUMN).")
-    loaders, study = find_inputs(data, options, groups, time, n_jobs or 1, screened=y is not None)
+    loaders, study = find_inputs(data, options, groups, time, n_jobs or 1)
     study |= {"cv": protocol.cv, "seed": protocol.seed}
     if out is True:
         out = folders.default_folder(study)

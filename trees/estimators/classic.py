@@ -13,6 +13,8 @@ from trees.estimators.parameters import with_parameters
 from trees.estimators.single import ExhaustiveTree, PlainTree
 from trees.typing import ClassWeight, Seed
 
+_CART = GrowthSettings(criterion=GINI, multiway=False)
+
 
 @with_parameters
 class C45Classifier(PlainTree):
@@ -98,11 +100,11 @@ class CARTClassifier(PlainTree):
     """
 
     def _splitting(self) -> GrowthSettings:
-        return GrowthSettings(criterion=GINI, multiway=False)
+        return _CART
 
 
 @with_parameters
-class BFTClassifier(CARTClassifier):
+class BFTClassifier(ExhaustiveTree):
     """The best-first tree: CART's splits, made in order of their fall in impurity.
 
     The order matters only once ``max_leaves`` stops the growth; without it this is CART's tree.
@@ -148,6 +150,9 @@ class BFTClassifier(CARTClassifier):
     confidence: float = 0.25
     min_leaf_weight: float = 2
     class_weight: ClassWeight = None
+
+    def _splitting(self) -> GrowthSettings:
+        return _CART
 
     def _cut_back(self, grower: Grower) -> None:
         """Keep the splits that best-first growth would make. No split depends on a later one."""

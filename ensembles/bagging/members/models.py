@@ -13,7 +13,7 @@ from sklearn.utils.validation import has_fit_parameter
 from ensembles.bagging.bags import drawn_rows
 from ensembles.bagging.members.base import IndependentMembers
 from trees.data.numeric import NumericEncoder
-from trees.data.schema import Schema
+from trees.data.schema import Schema, allow_unfamiliar
 from trees.data.training import Bag, Training, take_rows
 from trees.estimators.base import Classifier
 from trees.logic import Examples
@@ -42,8 +42,13 @@ class IndependentModels(IndependentMembers[BaseEstimator]):
 
     def scores(self, X: TableLike | Examples, n_jobs: int | None) -> np.ndarray:
         if self.schema is not None:
-            X = self.schema.align(X)
-            X = X if self.encoder is None else self.encoder.expand(self.schema.encode(X))
+            values = self.schema.encode(X)  # which judges the rows, once for all members
+            if self.encoder is not None:
+                X = self.encoder.expand(values)
+            elif isinstance(self.estimator, Classifier):
+                X = self.schema.decode(values)
+            else:
+                X = self.schema.align(X)
         elif isinstance(X, Examples):
             X = X.conformed(self.schemas)
         votes = Parallel(n_jobs, require="sharedmem", return_as="generator")(
@@ -113,6 +118,8 @@ class IndependentModels(IndependentMembers[BaseEstimator]):
         """Return training rows in the form that the members take."""
         if self.encoder is not None:
             return self.encoder.expand(training.values[rows])
+        if self.schema is not None and isinstance(self.estimator, Classifier):
+            return self.schema.decode(training.values[rows])  # so that no bag reads text anew
         if training.given is None:  # a sampler made them
             frame = training.schema.decode(training.values[rows])
             return frame if self._as_frame else frame.to_numpy()
@@ -123,8 +130,9 @@ class IndependentModels(IndependentMembers[BaseEstimator]):
     def _class_shares(self, model: BaseEstimator, X: CheckedTable | Rows) -> np.ndarray:
         """Return a member's class shares, or its hard votes if it has no others."""
         votes = np.zeros((len(X), len(self.labels)))
-        if hasattr(model, "predict_proba"):
-            votes[:, np.searchsorted(self.labels, model.classes_)] = model.predict_proba(X)
-        else:
-            votes[np.arange(len(X)), np.searchsorted(self.labels, model.predict(X))] = 1.0
+        with allow_unfamiliar():  # a bag knows less than the ensemble does
+            if hasattr(model, "predict_proba"):
+                votes[:, np.searchsorted(self.labels, model.classes_)] = model.predict_proba(X)
+            else:
+                votes[np.arange(len(X)), np.searchsorted(self.labels, model.predict(X))] = 1.0
         return votes

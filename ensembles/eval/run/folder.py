@@ -4,10 +4,11 @@ import itertools
 import json
 import os
 import re
-import sqlite3
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path, PureWindowsPath
+
+from filelock import FileLock, Timeout
 
 from ensembles.eval.run.keys import digest
 from ensembles.eval.run.store import FORMAT
@@ -39,12 +40,9 @@ def locked(*folders: Path | None) -> Iterator[None]:
     with ExitStack() as stack:
         for folder in {each.resolve(): each for each in folders if each}.values():
             folder.mkdir(parents=True, exist_ok=True)
-            try:  # an open transaction is a lock that works on every platform
-                lock = stack.enter_context(closing(sqlite3.connect(folder / ".lock", timeout=0)))
-                lock.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE;")
-            except sqlite3.Error as error:
-                if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
-                    raise OSError(f"Cannot write to {folder}: {error}.") from None
+            try:
+                stack.enter_context(FileLock(folder / ".lock").acquire(blocking=False))
+            except Timeout:
                 raise OSError(f"Another run is using {folder}. {_WAIT}") from None
         yield
 

@@ -14,14 +14,7 @@ from trees.typing import State
 DataSource: TypeAlias = str | os.PathLike[str] | Dataset
 
 
-class Loader(NamedTuple):
-    """A way to get a data set, and whether it is then known to have been screened."""
-
-    load: Callable[[], Dataset]
-    screened: bool
-
-
-Loaders: TypeAlias = dict[str, Loader]
+Loaders: TypeAlias = dict[str, Callable[[], Dataset]]
 
 
 class Inputs(NamedTuple):
@@ -31,13 +24,8 @@ class Inputs(NamedTuple):
     study: State
 
 
-def find_inputs(
-    data: Any, options: Options, groups: object, time: object, n_jobs: int, screened: bool
-) -> Inputs:
-    """Find the data sets without reading them.
-
-    ``screened`` speaks of the ``Dataset`` objects; the other arguments apply to those in files.
-    """
+def find_inputs(data: Any, options: Options, groups: object, time: object, n_jobs: int) -> Inputs:
+    """Find the data sets without reading them. The other arguments apply to those in files."""
     items = [data] if isinstance(data, str | os.PathLike | Dataset) else list(data)
     if not items:
         raise ValueError("Name at least one data set.")
@@ -50,12 +38,8 @@ def find_inputs(
     else:
         raise ValueError("With files, groups and time are names of columns.")
     sources = find_sources(paths)
-    loaders: Loaders = {
-        source.name: Loader(partial(source.load, options, n_jobs), True) for source in sources
-    }
-    loaders |= {
-        each.name: Loader(partial(lambda dataset: dataset, each), screened) for each in datasets
-    }
+    loaders: Loaders = {source.name: partial(source.load, options, n_jobs) for source in sources}
+    loaders |= {each.name: partial(lambda dataset: dataset, each) for each in datasets}
     if len(loaders) < len(sources) + len(datasets):
         raise ValueError("The data sets' names must differ.")
     on_disk = [str(path.resolve() if path.exists() else path) for path in paths]

@@ -52,7 +52,7 @@ def model_key(estimator: BaseEstimator, module: str | None = None) -> str:
     try:
         code = code_key(modules_behind(estimator) | {module or "builtins"})
         return digest(estimator, code, _scoring_code(), versions())
-    except (pickle.PicklingError, AttributeError, TypeError, OSError, SyntaxError):
+    except (pickle.PicklingError, AttributeError, TypeError, OSError, SyntaxError, RecursionError):
         return uuid.uuid4().hex
 
 

@@ -76,10 +76,10 @@ def make_plan(
     # One repeat is enough for a mean over a suite, and adds little to its time.
     copies_protocol = protocol if len(loaders) <= MOST_DESCRIBED else replace(protocol, repeats=1)
     facts, unread = {}, {}
-    for name, (load, screened) in loaders.items():
+    for name, load in loaders.items():
         try:
             dataset = load()
-            data = _cut_folds(dataset, protocol, screened)
+            data = _cut_folds(dataset, protocol)
         except (ValueError, OSError) as error:  # a missing extra ends the run, with its hint
             if len(loaders) == 1:
                 raise
@@ -92,7 +92,7 @@ def make_plan(
         is_control = name.endswith(CONTROL_SUFFIX) and name.removesuffix(CONTROL_SUFFIX) in facts
         facts[name] = _facts(dataset, data) | {"control": is_control}
         tasks += _tasks(data, models, skip_unsuited)
-        if together := _with_copies_together(dataset, copies_protocol, screened):
+        if together := _with_copies_together(dataset, copies_protocol):
             copies_tasks += _tasks(together, models, skip_unsuited)
     if not facts:
         raise ValueError(f"None of the {len(loaders)} data sets can be scored.")
@@ -152,17 +152,17 @@ def _weight_notes(data: FoldedData, models: list[PlannedModel]) -> list[str]:
     return [f"Scored with the weights, but cannot be fitted with them: {names}."] if names else []
 
 
-def _with_copies_together(data: Dataset, protocol: Protocol, screened: bool) -> FoldedData | None:
+def _with_copies_together(data: Dataset, protocol: Protocol) -> FoldedData | None:
     """Return the folds that keep a benchmark's copied rows on one side, if there can be any."""
     if data.copies is None or data.groups is not None or data.time is not None:
         return None
     try:
-        return _cut_folds(replace(data, groups=data.copies), protocol, screened)
+        return _cut_folds(replace(data, groups=data.copies), protocol)
     except ValueError:  # the rare class is copies of too few rows
         return None
 
 
-def _cut_folds(data: Dataset, protocol: Protocol, screened: bool) -> FoldedData:
+def _cut_folds(data: Dataset, protocol: Protocol) -> FoldedData:
     if data.weights is not None and not data.weights.all():
         kept = np.flatnonzero(data.weights)
         columns = {name: getattr(data, name) for name in ("X", "y", "groups", "time", "weights")}
@@ -172,7 +172,9 @@ def _cut_folds(data: Dataset, protocol: Protocol, screened: bool) -> FoldedData:
     positive = None if data.positive is None else classes.tolist().index(data.positive)
     folds, notes = make_folds(data, protocol)
     contents = keys.data_key(data.X), repr(classes.tolist()), codes, data.groups, data.weights
-    key = keys.digest(contents, data.time, screened, positive, [fold.assignment for fold in folds])
+    key = keys.digest(
+        contents, data.time, data.screened, positive, [fold.assignment for fold in folds]
+    )
     return FoldedData(
         data.name,
         key,
@@ -183,7 +185,7 @@ def _cut_folds(data: Dataset, protocol: Protocol, screened: bool) -> FoldedData:
         data.groups,
         data.time,
         data.weights,
-        screened,
+        data.screened,
         folds,
         notes,
     )

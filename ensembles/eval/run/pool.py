@@ -10,13 +10,20 @@ import contextlib
 import re
 from collections import deque
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from multiprocessing import Pipe
+from multiprocessing import Pipe, context
+from unittest.mock import patch
 
 import cloudpickle
-from loky import BrokenProcessPool, ProcessPoolExecutor
+import joblib  # noqa: F401  (before loky; see below)
 
 from ensembles.eval.run import worker as remote
 from ensembles.eval.run.tasks import Outcomes, Task, failure
+
+# loky and joblib's copy of it both register a start method called "loky". It must stay joblib's, or
+# the user's own parallel jobs would start under the wrong resource tracker.
+with patch.dict(vars(context)["_concrete_contexts"]):
+    from loky import BrokenProcessPool, ProcessPoolExecutor
+    from loky.backend.context import LokyContext
 
 # loky replaces a process whose memory has grown, and the new one would lack the data set.
 _NEVER_REPLACE = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e18"}
@@ -32,7 +39,11 @@ class _Worker:
     def _start(self) -> None:
         self._data_key = ""
         self._executor = ProcessPoolExecutor(
-            1, initializer=remote.initialize, initargs=(self._child_pipe,), env=_NEVER_REPLACE
+            1,
+            context=LokyContext(),
+            initializer=remote.initialize,
+            initargs=(self._child_pipe,),
+            env=_NEVER_REPLACE,
         )
         self._executor.submit(int)  # loky starts the process with its first call
 

@@ -136,6 +136,14 @@ def test_default_members_are_grown_with_their_own_alpha(claims):
     assert len(set(UBEATClassifier().alphas)) > 1
 
 
+def test_alpha_also_varies_within_a_population(claims):
+    low, mixed = (
+        UBEATClassifier(n_estimators=8, alphas=alphas, random_state=0).fit(*claims).estimators_
+        for alphas in ([0.5], [0.5, 2])
+    )
+    assert [str(a) == str(b) for a, b in zip(low, mixed, strict=True)] == [True, False] * 4
+
+
 def test_a_model_offers_only_what_it_can_do(claims):
     assert hasattr(UBEATClassifier(AlphaTreeClassifier()), "explain")
     for model in (UBEATClassifier(RidgeClassifier(), 2), LEATClassifier()):

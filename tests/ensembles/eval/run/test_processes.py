@@ -127,3 +127,16 @@ def test_help_imports_nothing_heavy():
     done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=True)
     assert "--scheduler" in done.stdout
     assert "numpy" not in done.stderr
+
+
+@pytest.mark.parametrize("first", ["", "import joblib"])
+def test_the_users_own_parallel_jobs_stay_quiet(first):
+    program = f"""{first}
+from ensembles.eval import compare
+import joblib, numpy as np
+large = np.ones(500_000)  # which joblib shares through a file that its resource tracker owns
+for _ in range(2):
+    print(joblib.Parallel(2)(joblib.delayed(np.sum)(large) for _ in range(4))[0])
+print(type(joblib.externals.loky.backend.get_context()).__module__.split(".")[0])"""
+    done = subprocess.run([sys.executable, "-c", program], cwd=ROOT, capture_output=True, text=True)
+    assert (done.stdout.split(), done.stderr) == (["500000.0", "500000.0", "joblib"], "")
