@@ -19,12 +19,19 @@ from sklearn.linear_model import LogisticRegression
 import keel
 from ensembles import BEATClassifier, UBEATClassifier, load, save, saving
 from tests.test_estimators import ESTIMATORS
-from trees import BudgetedGARGDTClassifier, C45Classifier, CARTClassifier
+from trees import BudgetedGARGDTClassifier, C45Classifier, CARTClassifier, allow_unfamiliar
 
 SAVED = Path(__file__).parent / "saved"
 FUZZ = settings(max_examples=int(os.environ.get("FUZZ_EXAMPLES", 300)))
 X, Y = keel.load("abalone9-18")
 X = X.mask(np.arange(X.size).reshape(X.shape) % 23 == 0)
+WRITTEN = pd.DataFrame(
+    {
+        "sex": X.iloc[:, 0].astype(object),
+        "weight": X.iloc[:, -1].map("{:.4f} kg".format, na_action="ignore"),
+        "day": pd.date_range("2024-02-01", periods=len(X)).strftime("%d/%m/%Y"),
+    }
+)
 FITTED = {  # by the fixture ``files``
     "0-ubeat": UBEATClassifier(n_estimators=2, random_state=0),
     "1-c45": C45Classifier(),
@@ -81,6 +88,25 @@ def test_a_file_of_each_format_version_still_opens(version, name):
     np.testing.assert_allclose(risks, expected, rtol=1e-12)
 
 
+def test_a_file_of_version_2_keeps_its_formats():
+    model, rows = load(SAVED / "v2-formats.zip"), WRITTEN[:12]  # no day is past the 12th
+    risks = model.predict_proba(rows.assign(sex=rows["sex"].str.lower()))[:, 1]
+    np.testing.assert_allclose(risks, pd.read_csv(SAVED / "v2-risks.csv")["formats"][:12])
+    with pytest.raises(ValueError, match="'weight' is in 'lb'"):
+        model.predict(rows.assign(weight="1 lb"))
+
+
+def test_a_file_of_version_1_predicts_as_it_did(tmp_path):
+    old = load(SAVED / "v1-ubeat.zip")
+    assert old.get_params()["drop"] == UBEATClassifier().drop
+    save(old, tmp_path / "again.zip")
+    sex = X.columns[0]
+    unknown = old.predict_proba(X.assign(**{sex: None}))
+    for model in (old, load(tmp_path / "again.zip")):
+        respelt = X.assign(**{sex: X[sex].str.lower()})
+        np.testing.assert_array_equal(model.predict_proba(respelt), unknown)
+
+
 def test_what_cannot_be_saved_leaves_the_old_file(tmp_path, monkeypatch):
     path = tmp_path / "model.zip"
     path.write_text("old")
@@ -101,7 +127,7 @@ def test_what_cannot_be_saved_leaves_the_old_file(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        (b'"version": 1', b'"version": 99', "newer"),
+        (b'"version": 2', b'"version": 99', "newer"),
         (b'["trees", "C45Classifier"', b'["os", "system"', "names the module 'os'"),
         (b'"C45Classifier"', b'"__loader__"', "names the class"),
     ],
@@ -131,7 +157,7 @@ def opens_or_is_refused(path):
     rows = model.schema_.decode(
         np.where((codes < 0) | (codes == model.schema_.n_levels), np.nan, codes)
     )
-    with np.errstate(all="ignore"):
+    with np.errstate(all="ignore"), allow_unfamiliar():
         return len(model.predict(rows[:40])) + len(model.predict(rows[:1])) == 41
 
 

@@ -21,6 +21,7 @@ from trees.logic.learn import pruning
 from trees.logic.learn.growth import InductionSettings, LogicalTreeGrower
 from trees.logic.learn.pruning import PruningFold
 from trees.logic.learn.tree import LogicalTree
+from trees.logic.schemas import TableSchemas
 from trees.model.storage import require
 from trees.typing import ClassWeight, Label, Seed, State, TableLike
 
@@ -38,7 +39,7 @@ _CONSTRAINTS = {
     ).or_none(),
     "max_depth": parameters.whole(1).or_none(),
     "min_leaf_weight": parameters.between(0, np.inf, closed=False).or_none(),
-    "prune": parameters.one_of(True, False, "auroc"),
+    "prune": parameters.one_of(True, False, "likelihood", "auroc").or_none(),
     "root_guided": parameters.FLAG,
 }
 
@@ -56,8 +57,10 @@ class LogicalTreeClassifier(Classifier):
         The α of the split criterion, from -10 to 10; 1 is information gain.
     criterion : {"gain", "gain_ratio"}, default=None
         None takes an ACE file's ``heuristic``, and gain for tables.
-    prune : bool or "auroc", default=True
-        True prunes by C4.5's estimate of the errors, and "auroc" by cross-validated AUROC.
+    prune : bool, "likelihood" or "auroc", default=None
+        "likelihood" keeps the tests that improve the probabilities enough, even if they change no
+        verdict. True prunes by C4.5's estimate of the errors, and "auroc" by cross-validated AUROC.
+        None is "likelihood" for tables, and True for an ACE file, as in TILDE.
     min_leaf_weight : float, default=None
         The least weight of a branch. None takes an ACE file's ``minimal_cases``, or 2.
     max_depth : int, default=None
@@ -84,6 +87,8 @@ class LogicalTreeClassifier(Classifier):
         The table whose rows are classified; None for a knowledge base.
     schema_ : Schema
         The columns. Only after a fit on a plain table.
+    schemas_ : TableSchemas
+        The columns of each linked table.
     importances_ : Series
         The share of the information gained that is due to each column, table or predicate.
     feature_importances_ : ndarray of shape (n_features,)
@@ -111,7 +116,7 @@ class LogicalTreeClassifier(Classifier):
 
     alpha: float = field(default=1.0, kw_only=False)
     criterion: str | None = None
-    prune: bool | str = True
+    prune: bool | str | None = None
     min_leaf_weight: float | None = None
     max_depth: int | None = None
     max_candidates: int | float | str | None = None
@@ -137,7 +142,7 @@ class LogicalTreeClassifier(Classifier):
         X = X if relational else as_table(X)
         training = Training.of(X, y, sample_weight, self.class_weight, groups if by_auroc else None)
         examples = training.given if relational else table_examples(training.schema, training.given)
-        weights = training.growing_weights
+        weights, schemas = training.growing_weights, examples.schemas()
         rng = np.random.default_rng(parameters.draw_seed(self.random_state))
 
         def grow(rows: slice | np.ndarray) -> LogicalTree:
@@ -154,6 +159,7 @@ class LogicalTreeClassifier(Classifier):
             tree = pruning.prune_by_auroc(tree, tried)
         self._remember(training)
         self.tree_, self.main_table_ = tree, examples.store.main
+        self.schemas_ = schemas
         return self
 
     def _grow(
@@ -165,20 +171,23 @@ class LogicalTreeClassifier(Classifier):
         rng: np.random.Generator,
     ) -> LogicalTree:
         bias = examples.bias
+        prune = bias.prune if self.prune is None else self.prune
         settings = InductionSettings(
             alpha=float(self.alpha),
             criterion=self.criterion or bias.criterion,
             min_leaf_weight=float(self.min_leaf_weight or bias.min_leaf_weight),
             max_depth=self.max_depth or np.inf,
             max_candidates=self.max_candidates,
-            penalise_cuts=bool(self.prune),
+            penalise_cuts=bool(prune),
         )
         grower = LogicalTreeGrower(
             examples.store, examples.codes, bias, labels, weights, n_classes, settings, rng
         )
         roots = grower.roots() if self.root_guided else []
         grown = [grower.grow(root) for root in roots] or [grower.grow()]
-        if self.prune and self.prune != "auroc":
+        if prune == "likelihood":
+            grown = [pruning.prune_by_likelihood(tree) for tree in grown]
+        elif prune and prune != "auroc":
             grown = [pruning.prune_by_errors(tree) for tree in grown]
         return max(grown, key=_accuracy_then_size)
 
@@ -253,10 +262,11 @@ class LogicalTreeClassifier(Classifier):
         if X.store.main != self.main_table_:
             wanted = f"rows of {self.main_table_!r}" if self.main_table_ else "a knowledge base"
             raise ValueError(f"The model classifies {wanted}, and these examples are not that.")
-        return X
+        return X.conformed(self.schemas_)
 
     def _fitted_state(self) -> State:
         stored = super()._fitted_state() | {"main_table": self.main_table_}
+        stored |= {"schemas": self.schemas_.to_state()}
         return stored | storage.dump_tree(self.tree_)
 
     def _restore(self, stored: State) -> None:
@@ -265,6 +275,7 @@ class LogicalTreeClassifier(Classifier):
             self.main_table_ = main = stored["main_table"]
             require(main is None or isinstance(main, str), "its table has no name")
             require(self.schema_ is None or main == PLAIN_TABLE, "its columns belong to no table")
+            self.schemas_ = TableSchemas.from_state(stored.get("schemas"))
             self.tree_ = storage.restore_tree(stored, len(self.classes_), main)
         except (TypeError, LookupError) as error:
             raise ValueError(f"its logical tree is malformed: {error!r}") from error

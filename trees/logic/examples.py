@@ -3,24 +3,30 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from trees.data.schema import Schema
+from trees.data.screening import Overrules, Screening
 from trees.logic.formats import prolog
 from trees.logic.formats.ace.reader import AceReader
-from trees.logic.formats.database_file import TableReader, read_frames
+from trees.logic.formats.database_file import NamedTableReader, Request, TableReader, read_frames
 from trees.logic.formats.frames import LinkedFrames, build_database
+from trees.logic.formats.times import check_children_are_timed
 from trees.logic.formats.utf8 import read_utf8
 from trees.logic.language.literals import PLAIN_TABLE
 from trees.logic.language.notation import plain
 from trees.logic.learn.families import Bias
 from trees.logic.learn.link_bias import MAX_LINKS, LinkBias, RowType
 from trees.logic.query.database import Database, Table, columns_of
+from trees.logic.query.lineage import example_values
 from trees.logic.query.paths import Store
+from trees.logic.schemas import TableSchemas
+from trees.logic.screening.choices import overruled
+from trees.logic.screening.database import screen_database
 from trees.typing import TableLike
 
 
@@ -45,6 +51,10 @@ class Examples:
         Each example's key, or its index label if its table has no key.
     shape : tuple of (int,)
         The number of examples.
+    times : ndarray of shape (n_examples,) or None
+        Each example's declared time, with dates in seconds; None unless some are later than others.
+    notes : tuple of str
+        How many rows of each table link to nothing.
 
     Examples
     --------
@@ -71,6 +81,7 @@ class Examples:
         keys: Mapping[str, str] | None = None,
         links: Mapping[str, Mapping[str, str]] | None = None,
         times: Mapping[str, str] | None = None,
+        timeless: Collection[str] = (),
         depth: int = 2,
     ) -> Examples:
         """Make an example of each row of one table, with the rows linked to it as its facts.
@@ -89,6 +100,8 @@ class Examples:
             Foreign keys, as ``{"payments": {"account_id": "accounts"}}``.
         times : mapping of str to str, default=None
             Time columns, by table. An example sees no row later than its own time.
+        timeless : collection of str, default=()
+            Child tables that hold dates but whose rows were all known before any example.
         depth : int, default=2
             How many links one test may follow, from 1 to 4.
 
@@ -113,8 +126,9 @@ class Examples:
         >>> X
         <4 Examples of accounts>
         """
-        given = LinkedFrames(tables, examples, target, keys or {}, links or {}, times or {})
-        return _linked_examples(given, depth)
+        timeless = [timeless] if isinstance(timeless, str) else timeless
+        roles = keys or {}, links or {}, times or {}, timeless
+        return _linked_examples(LinkedFrames(tables, examples, target, *roles, ignored={}), depth)
 
     @property
     def shape(self) -> tuple[int]:
@@ -128,6 +142,61 @@ class Examples:
             return self.store.tables[self.store.main].row_names[self.codes].to_numpy()
         return np.array([plain(self.store.constants[c]) for c in self.codes], dtype=object)
 
+    @property
+    def times(self) -> np.ndarray | None:
+        """Each example's declared time, if some are later than others."""
+        if not isinstance(self.store, Database):
+            return None
+        times = self.store.tables[self.store.main].time
+        return None if times is None or len(np.unique(times[self.codes])) < 2 else times[self.codes]
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """How many rows of each table link to nothing."""
+        return self.store.notes if isinstance(self.store, Database) else ()
+
+    def column(self, name: str) -> pd.Series:
+        """Return each example's value in a column of its table, or a parent's ``table.column``."""
+        return example_values(self._database(), self.codes, name)
+
+    def schemas(self) -> TableSchemas:
+        """Return what a model stores of these tables, and later gives to ``conformed``."""
+        if not isinstance(self.store, Database):
+            return TableSchemas({}, {})
+        return TableSchemas.of(self.store)
+
+    def conformed(self, schemas: TableSchemas) -> Examples:
+        """Return these examples with their tables encoded by a model's schemas.
+
+        The result has no schemas of its own, so an ensemble's members neither store nor apply any.
+        """
+        if not isinstance(self.store, Database) or self.store.conformed:
+            return self
+        return Examples(schemas.apply(self.store), self.codes, self.bias)
+
+    def overruled(self, overrules: Overrules) -> Examples:
+        """Return these examples with the user's choice of columns, and without any screening."""
+        names_columns = overrules.drop or overrules.keep or overrules.categorical
+        if not isinstance(self.store, Database) and not names_columns:
+            return self
+        return Examples(overruled(self._database(), overrules), self.codes, self.bias)
+
+    def screened(
+        self, classes: np.ndarray, groups: np.ndarray | None, timed: bool, overrules: Overrules
+    ) -> tuple[Examples, Screening]:
+        """Return these examples without what would flatter a model, and what was decided."""
+        if not isinstance(self.store, Database) or self.store.conformed:
+            return self.overruled(overrules), Screening((), (), groups, ())
+        store, found = screen_database(self.store, self.codes, classes, groups, timed, overrules)
+        return Examples(store, self.codes, self.bias), found
+
+    def _database(self) -> Database:
+        if not isinstance(self.store, Database):
+            raise ValueError(
+                "A knowledge base has no columns to name; its settings say what to use."
+            )
+        return self.store
+
     def __len__(self) -> int:
         return len(self.codes)
 
@@ -139,11 +208,16 @@ class Examples:
 
     def to_prolog(self) -> str:
         """Return the store's facts, for an exported program; ``example/1`` lists these examples."""
+        if isinstance(self.store, Database):
+            self.store.check_readable()
         return prolog.facts(self.store, self.codes)
 
 
 def read_database(
-    path: str | os.PathLike[str], read_table: TableReader, *, labelled: bool = True
+    path: str | os.PathLike[str],
+    read_table: TableReader,
+    *,
+    labelled: bool = True,
 ) -> tuple[Examples, np.ndarray | None]:
     """Read the linked tables that a TOML file describes.
 
@@ -177,11 +251,19 @@ def read_database(
     ...     read_database(path, lambda file, mixed: pd.read_csv(file))
     (<2 Examples of loans>, array([1, 0]))
     """
-    path = Path(path)
+    return read_linked(
+        Path(path), lambda _, file, codes: read_table(file, codes), Request(labelled)
+    )
+
+
+def read_linked(
+    path: Path, read: NamedTableReader, request: Request
+) -> tuple[Examples, np.ndarray | None]:
+    """Do the work of ``read_database``, with a reader that is also told each table's name."""
     text = read_utf8(path)
     try:
-        given, depth = read_frames(text, path.parent, read_table, labelled)
-        X = _linked_examples(given, depth)
+        given, depth = read_frames(text, path.parent, read, request)
+        X = _linked_examples(given, depth, for_scoring=not request.labelled)
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None
     return X, None if given.target is None else given.frames[given.main][given.target].to_numpy()
@@ -228,10 +310,13 @@ def table_examples(schema: Schema, X: TableLike) -> Examples:
     return _all_rows(Database(PLAIN_TABLE, {PLAIN_TABLE: Table(row_names, columns)}), depth=0)
 
 
-def _linked_examples(given: LinkedFrames, depth: int) -> Examples:
+def _linked_examples(given: LinkedFrames, depth: int, *, for_scoring: bool = False) -> Examples:
     if type(depth) is not int or not 1 <= depth <= MAX_LINKS:
         raise ValueError(f"depth must be an integer from 1 to {MAX_LINKS}, not {depth!r}.")
-    return _all_rows(build_database(given), depth)
+    database = build_database(given)
+    if given.times and not for_scoring:  # a model knows which tables were timed, and checks that
+        check_children_are_timed(database)
+    return _all_rows(database, depth)
 
 
 def _all_rows(store: Database, depth: int) -> Examples:

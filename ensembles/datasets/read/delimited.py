@@ -21,6 +21,7 @@ from keel.text import read_text
 
 _DIALECT_SAMPLE = 20_000  # characters
 _ROWS_AT_ONCE = 10_000
+_LONGEST_CELL = 2**31 - 1  # the most that the csv module takes on every platform
 
 
 class Dialect(NamedTuple):
@@ -73,6 +74,7 @@ def _rows(data: bytes, dialect: Dialect) -> Iterator[tuple[int, list[str]]]:
     closing = f"(?<=[^{quote}{delimiter}])((?:{quote}{quote})*{quote})"
     padding = re.compile(f"{closing} +(?=[{delimiter}\r\n]|$)")
     trimmed = (padding.sub(r"\1", line) if f"{quote} " in line else line for line in lines)
+    csv.field_size_limit(_LONGEST_CELL)
     reader = csv.reader(
         trimmed, delimiter=delimiter, quotechar=quote, skipinitialspace=True, strict=True
     )
@@ -99,7 +101,10 @@ def _split_with_arrow(
             pa.py_buffer(data),
             pyarrow.csv.ReadOptions(column_names=schema.names, skip_rows=skip, block_size=1 << 24),
             pyarrow.csv.ParseOptions(
-                delimiter=dialect.delimiter, quote_char=dialect.quote, newlines_in_values=quoted
+                delimiter=dialect.delimiter,
+                quote_char=dialect.quote,
+                newlines_in_values=quoted,
+                ignore_empty_lines=False,
             ),
             pyarrow.csv.ConvertOptions(column_types=schema),
         )
@@ -112,9 +117,8 @@ def _split_row_by_row(data: bytes, dialect: Dialect, schema: pa.Schema, start: i
     """Cut row by row, which is slower, but lets a fault be named with its line."""
     width = len(schema)
     rows = (
-        _checked_width(row, width, line)
+        _checked_width(row, width, line) if "".join(row).strip() else [""] * width
         for line, row in itertools.islice(_rows(data, dialect), start, None)
-        if "".join(row).strip()
     )
     batches = []
     while block := list(itertools.islice(rows, _ROWS_AT_ONCE)):

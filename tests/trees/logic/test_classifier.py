@@ -14,6 +14,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from ensembles import BEATClassifier, UBEATClassifier, load, save
 from tests.trees.logic import helpers
+from trees import allow_unfamiliar
 from trees.logic import LogicalTreeClassifier
 
 
@@ -41,7 +42,7 @@ def test_auroc_pruning_keeps_a_split_that_changes_no_verdict():
     rng = np.random.default_rng(0)
     X = np.column_stack([rng.integers(2, size=1500), rng.normal(size=1500)])
     y = rng.random(1500) < 0.02 + 0.2 * X[:, 0]
-    by_errors = LogicalTreeClassifier().fit(X, y)
+    by_errors = LogicalTreeClassifier(prune=True).fit(X, y)
     by_auroc = LogicalTreeClassifier(prune="auroc", random_state=0).fit(X, y)
     assert not by_errors.tree_.inner
     assert 1 <= len(by_auroc.tree_.inner) <= 3
@@ -70,7 +71,8 @@ def test_awkward_columns():
     )
     model = LogicalTreeClassifier().fit(X, y)
     assert model.rules(1).startswith("IF   age[<5] is missing\n")
-    assert model.predict(X[X.columns[::-1]].assign(text="new")).tolist() == y.tolist()
+    with allow_unfamiliar():
+        assert model.predict(X[X.columns[::-1]].assign(text="new")).tolist() == y.tolist()
     assert model.feature_importances_.tolist() == [0, 0, 0, 0, 1]
 
 
@@ -84,8 +86,8 @@ def test_close_values_are_split(pair):
 
 def test_renamed_levels_and_weightless_rows_change_nothing():
     X, y = noisy()
-    X = pd.DataFrame(X.round()).astype(str)
-    renamed, weights = X.map(lambda level: level[::-1] + "z"), np.arange(400) % 3
+    X = pd.DataFrame(X.round()).map(lambda value: "abcdefghijk"[int(value) + 5])
+    renamed, weights = X.map(lambda level: chr(230 - ord(level)) + "z"), np.arange(400) % 3
     model = LogicalTreeClassifier(prune=False).fit(X, y, weights)
     kept = weights > 0
     other = LogicalTreeClassifier(prune=False).fit(renamed[kept], y[kept], weights[kept])

@@ -136,8 +136,8 @@ def test_keys_match_whatever_their_type(kind):
         (lambda a, p: link(a, p.assign(amount=np.inf)), "'payments'.*'amount'.*row 0"),
         (lambda a, p: link(a, p, depth=9), "depth"),
         (lambda a, p: Examples.from_frames({"a": a, "p": p}, examples="a", target=None), "No link"),
-        (lambda a, p: fit(a, p).predict(link(a, p.drop(columns="amount"))), "column 'amount'"),
-        (lambda a, p: fit(a, p).predict(link(a, p.assign(amount="x"))), "same type"),
+        (lambda a, p: fit(a, p).predict(link(a, p.drop(columns="amount"))), "'payments'.*'amount'"),
+        (lambda a, p: fit(a, p).predict(link(a, p.assign(amount="x"))), "'payments'.*'amount'"),
         (lambda a, p: fit(a, p).predict(a), "needs Examples"),
     ],
 )
