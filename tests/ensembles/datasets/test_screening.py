@@ -54,7 +54,9 @@ def test_classes_that_differ_by_case_alone_stay_apart(noise):
 def test_a_missing_label_is_named(noise, gap):
     y = pd.Series(np.where(SORTED, "bad", "ok"), dtype=object, name="outcome")
     y[6] = gap
-    with pytest.raises(ValueError, match=r"'outcome' has no label in data row 7.*--drop-unlabelled"):
+    with pytest.raises(
+        ValueError, match=r"'outcome' has no label in data row 7.*--drop-unlabelled"
+    ):
         from_frame("d", noise, y)
     wards, days = np.arange(N) // 2.0, np.arange(N) * 1.0
     wards[6] = days[6] = np.nan

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from trees.data.identifiers import names_an_id
 from trees.data.screening.categories import find_codes, may_be_codes
 from trees.data.screening.columns import Columns
 from trees.data.screening.copies import Repeats, find_repeats
@@ -54,5 +55,6 @@ def examine(table: Columns, features: np.ndarray, doubtful: np.ndarray) -> Findi
     codes = find_codes(table, rows, survey)
     if subjects and codes:  # an age tells of the label merely by telling of the patient
         once = one_row_each(table, rows, subjects[-1])
-        codes = find_codes(table, once, Survey.of(table, shuffled(once), np.array(codes)))
+        still = find_codes(table, once, Survey.of(table, shuffled(once), np.array(codes)))
+        codes = [j for j in codes if j in still or names_an_id(table.names[j], strict=True)]
     return Findings(identifiers, subjects, codes, repeats)
