@@ -34,12 +34,20 @@ def _add_fit(parser: argparse.ArgumentParser) -> None:
         "--model",
         choices=OUR_MODELS,
         metavar="NAME",
-        help="%(choices)s (default: ubeat, or ubeat-logical for relational data)",
+        help="%(choices)s (default: blend, or ubeat-logical for relational data)",
     )
     add("--target", metavar="COLUMN", help="the column to predict (default: the last)")
-    add("--positive", metavar="LABEL", help="the class to alert on (default: the rarer)")
+    add(
+        "--positive",
+        metavar="LABEL",
+        help="the class to alert on (default: 1, true, yes or the rarer)",
+    )
     add("--group", metavar="COLUMN", help="the patient or account of each row; not a feature")
-    add("--time", metavar="COLUMN", help="not a feature, as when the model was evaluated")
+    add(
+        "--time",
+        metavar="COLUMN",
+        help="take the score, the risks and the threshold from later rows",
+    )
     add("--seed", type=_count, default=0, metavar="N", help="default: 0")
     add("--jobs", type=int, default=-1, metavar="N", help="threads (default: one per core)")
     add_screening_options(parser)

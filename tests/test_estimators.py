@@ -16,6 +16,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 import ensembles
 import trees
 from ensembles import BEATClassifier, UBEATClassifier
+from ensembles.decision.classifier import RiskClassifier
 from trees.estimators.guided import GeneticTree
 
 SEEDED = {"random_state": 0}
@@ -30,6 +31,9 @@ ESTIMATORS = [
     trees.BudgetedGARGDTClassifier(**SEEDED),
     ensembles.EATClassifier(),
     ensembles.LEATClassifier(),
+    ensembles.AdditiveClassifier(**SEEDED),
+    ensembles.BoostedClassifier(**SEEDED),
+    ensembles.BlendClassifier(**SEEDED),
     BEATClassifier(**SEEDED),
     UBEATClassifier(**SEEDED),
     UBEATClassifier(trees.AlphaTreeClassifier(), 20, **SEEDED),
@@ -38,7 +42,7 @@ ESTIMATORS = [
 
 
 def excused(estimator):
-    if isinstance(estimator, BEATClassifier | UBEATClassifier | GeneticTree):
+    if isinstance(estimator, RiskClassifier | GeneticTree):
         return {"check_sample_weight_equivalence_on_dense_data": "rows are sampled"}
     return {}
 
@@ -158,7 +162,9 @@ def test_faults_are_named(model, table):
     with pytest.raises(ValueError, match="only one class, 'ok'"):
         model.fit(X, ["ok"] * 120)
     name = next(
-        name for name in ("min_leaf_weight", "softness", "n_estimators") if name in vars(model)
+        name
+        for name in ("min_leaf_weight", "softness", "n_estimators", "recall")
+        if name in vars(model)
     )
     with pytest.raises(ValueError, match=f"{name}.*must be.*-1"):
         model.set_params(**{name: -1}).fit(X, y)

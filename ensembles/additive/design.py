@@ -20,13 +20,9 @@ class Basis(NamedTuple):
     effects: np.ndarray | None  # a column for each coefficient; None if each level has its own
     signs: np.ndarray  # 1 or −1 where a coefficient must have that sign
 
-    def design(self, values: np.ndarray) -> np.ndarray:
-        """Return the dense columns of some values of the column, one to a row."""
-        return interpolate(values, self.knots, self.effects.astype(np.float32)).T
-
 
 def locate(values: np.ndarray, knots: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return each value's level or the knot below it, −1 for a gap, and its way to the next knot."""
+    """Return each value's level or lower knot, −1 for a gap, and its way to the next knot."""
     place = _places(values.astype(np.float64, copy=False), knots) if len(knots) else values
     place = np.where(np.isnan(values), -1.0, place)
     below = place.astype(np.intp)

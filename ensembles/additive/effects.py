@@ -33,9 +33,7 @@ def table(terms: list[Term], schema: Schema) -> pd.DataFrame:
 
 def text(terms: list[Term], schema: Schema, label: Label, intercept: float) -> str:
     """Return a line for each column."""
-    lines = [
-        f"log-odds of {label} = {intercept:+.2f}, plus each column's effect (linear between numbers):"
-    ]
+    lines = [f"log-odds of {label} = {intercept:+.2f}, plus these effects (linear in between):"]
     for term in terms:
         shown = _leading(term)
         parts = [f"{_value(term, at, schema)}: {term.effects[at]:+.2f}" for at in shown]

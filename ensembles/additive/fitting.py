@@ -7,7 +7,7 @@ from scipy import sparse
 from threadpoolctl import ThreadpoolController
 
 from ensembles.additive import regression
-from ensembles.additive.design import Basis, level_basis, number_basis
+from ensembles.additive.design import Basis, interpolate, level_basis, number_basis
 from ensembles.additive.regression import Problem, Solution
 from ensembles.additive.terms import AdditiveTerms, Term
 from ensembles.attributes.expressions import codes_of
@@ -65,9 +65,12 @@ def _problem(
     (rows, weights), wide = drawn, [basis for basis in bases if basis.effects is None]
     signs = np.concatenate([[0], *(basis.signs for basis in bases if basis.effects is not None)])
     dense, at = np.ones((len(signs), len(rows)), dtype=np.float32), 1
-    for basis in bases[: len(bases) - len(wide)]:
-        dense[at : at + len(basis.signs)] = basis.design(values[:, basis.column])
-        at += len(basis.signs)
+    for j, knots, effects, own in bases:
+        if effects is not None:
+            dense[at : at + len(own)] = interpolate(
+                values[:, j], knots, effects.astype(np.float32)
+            ).T
+            at += len(own)
     sizes = np.array([len(basis.signs) for basis in wide], dtype=np.int64)
     levels = codes_of(values[:, [basis.column for basis in wide]]) % sizes + sizes.cumsum() - sizes
     entries = (
@@ -89,7 +92,7 @@ def _problem(
 
 
 def _best_penalties(problem: Problem) -> Solution:
-    """Move each block's penalty in turn, down or else up, for as long as the held-out loss falls."""
+    """Move each block's penalty in turn, down or else up, while the held-out loss falls."""
     sizes = 1, len(problem.dense) - 1, problem.indicators.shape[1]
     blocks, penalties = np.repeat([INTERCEPT, DENSE, MANY_LEVELS], sizes), np.array(FIRST_PENALTIES)
     best = regression.solve(problem, penalties[blocks], regression.start(problem))

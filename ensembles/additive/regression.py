@@ -43,7 +43,7 @@ def start(problem: Problem) -> Solution:
 
 
 def solve(problem: Problem, penalties: np.ndarray, first: Solution) -> Solution:
-    """Minimise the penalised loss by L-BFGS, in coordinates where its Hessian is near the identity."""
+    """Minimise the penalised loss by L-BFGS, in coordinates that nearly whiten its Hessian."""
     n_dense, shape = len(problem.dense), first.coefficients.shape
     risks = _losses_and_risks(first.logits, problem.labels)[1]
     curvature = ((risks * (1 - risks)).mean(axis=1) * problem.training_weights).mean(axis=0) + 1e-6
@@ -99,7 +99,7 @@ def solve(problem: Problem, penalties: np.ndarray, first: Solution) -> Solution:
 def _preconditioner(
     problem: Problem, curvature: np.ndarray, penalties: np.ndarray
 ) -> tuple[np.ndarray | None, np.ndarray]:
-    """Return a matrix for the dense columns, unless they are bounded or many, and a scale for all."""
+    """Return a matrix for the dense columns, unless bounded or many, and a scale for all."""
     n_dense = len(problem.dense)
     # Rows at even steps of the summed curvature, so that each stands for as much of it.
     n = min(GRAM_ROWS, len(curvature))

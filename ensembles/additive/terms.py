@@ -36,7 +36,7 @@ class Term(NamedTuple):
         below, part = locate(values[:, column], knots)
         shares = np.bincount(below % len(effects), weights * (1 - part), len(effects))
         shares += np.bincount((below + 1) % len(effects), weights * part, len(effects))
-        shares /= shares.sum()
+        shares = shares / shares.sum()
         mean = shares @ effects
         return cls(column, knots, effects - mean, shares), mean
 

@@ -16,7 +16,7 @@ from ensembles.attributes.residuals import HeldOutRisks
 
 MAX_CROSSED = 12  # columns, those with the most levels
 MIN_LEVELS = 10  # a tree crosses fewer by itself
-BEYOND_CHANCE, PROMISING = 4.5, 1.0  # z-scores
+BEYOND_CHANCE, PROMISING = 4.0, 0.8  # z-scores
 MAX_PAIRS, MAX_TRIPLES = 36, 8
 N_GROWN = 4  # of the best pairs are tried with a third column
 
@@ -24,7 +24,7 @@ N_GROWN = 4  # of the best pairs are tried with a third column
 def find_crosses(held_out: HeldOutRisks, n_levels: np.ndarray) -> list[list[tuple[int, ...]]]:
     """Return the columns of the crosses that each split keeps, the best first.
 
-    One cross must be beyond chance. Others then need only be promising, as trees ignore the useless.
+    One cross must be beyond chance. Others need only be promising, as trees ignore the useless.
     """
     by_levels = np.argsort(-n_levels, kind="stable")[:MAX_CROSSED].tolist()
     columns = sorted(j for j in by_levels if n_levels[j] >= MIN_LEVELS)
@@ -40,18 +40,22 @@ def find_crosses(held_out: HeldOutRisks, n_levels: np.ndarray) -> list[list[tupl
     @cache
     def z_scores(crossed: tuple[int, ...]) -> np.ndarray:
         cell = cells(crossed)
-        own_fold = cell * n_folds + folds
-        observed, size = (
-            np.bincount(cell, each)[cell] - np.bincount(own_fold, each)[own_fold]
+        places, shape = cell * n_folds + folds, (cell.max() + 1, n_folds)
+        by_fold = [
+            np.bincount(places, each, np.prod(shape)).reshape(shape)
             for each in (hits, held_out.weights)
-        )
-        surprise = np.log((observed + 1) / (size * risks + 1))
-        score = held_out.usable @ np.bincount(folds, surprise * residuals, n_folds)
-        # Each pair of rows counts twice, once for each of them.
-        variance = 2 * held_out.usable @ np.bincount(folds, surprise**2 * variances, n_folds)
-        return np.asarray(score / np.sqrt(variance + 1))
+        ]
+        scores = np.zeros(n_folds)
+        for split, usable in enumerate(held_out.usable):
+            observed, size = ((sums @ usable)[cell] - sums.ravel()[places] for sums in by_fold)
+            rows = usable[folds]
+            surprise = np.log((observed[rows] + 1) / (size[rows] * risks[rows] + 1))
+            # Each pair of rows counts twice, once for each of them.
+            variance = 2 * (surprise**2 * variances[rows]).sum()
+            scores[split] = (surprise * residuals[rows]).sum() / np.sqrt(variance + 1)
+        return scores
 
-    kept = []
+    kept: list[list[tuple[int, ...]]] = []
     for split in range(n_folds):
         found = sorted(combinations(columns, 2), key=lambda each: -z_scores(each)[split])
         if not found or z_scores(found[0])[split] < BEYOND_CHANCE:

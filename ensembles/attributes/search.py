@@ -127,7 +127,7 @@ class ExpressionSearch:
     def _evolve(
         self, population: list[Expression], split: int, rng: np.random.Generator
     ) -> list[Expression]:
-        """Return the last generation. Each parent wins a tournament of two, and the fittest stay."""
+        """Return the last generation. A parent wins a tournament of two, and the fittest stay."""
         for _ in range(N_GENERATIONS if self.numbers[split] else 0):
             parents = rng.integers(len(population), size=(POPULATION_SIZE, 2, 2)).min(axis=2)
             new = rng.choice(self.numbers[split], POPULATION_SIZE).tolist()

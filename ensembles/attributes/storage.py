@@ -12,7 +12,7 @@ from trees.typing import State
 def dump_expressions(expressions: Sequence[Expression]) -> State:
     """Return some expressions as a list in which each, only once, follows its operands."""
     places: dict[tuple[Expression, tuple[int, ...], bytes], int] = {}
-    listed = []
+    listed: list[list[object]] = []
 
     def place_of(expression: Expression) -> int:
         operands = tuple(map(place_of, expression.operands))

@@ -24,7 +24,7 @@ from trees.estimators.parameters import (
     with_parameters,
 )
 from trees.estimators.single import CONSTRAINTS
-from trees.inspection.explanation import Explanation, explain
+from trees.inspection.explanation import Explanation
 from trees.logic import Examples
 from trees.logic.schemas import TableSchemas
 from trees.typing import ClassWeight, Label, Seed, State, TableLike
@@ -106,11 +106,11 @@ class _Bagging(RiskClassifier):
         self._check_fitted()
         return self.members_.scores(X, self.n_jobs)
 
-    @available_if(lambda self: isinstance(members_for(self.estimator), TreeMembers))
+    @available_if(lambda self: hasattr(members_for(self.estimator), "explain"))
     def explain(self, X: TableLike, label: Label = None) -> Explanation:
         """Split each row's score for a class, by default ``pos_label_``, among the columns."""
         c = self._class_index(label)
-        return explain(cast(TreeMembers, self.members_).predictor, X, self.classes_, c)
+        return cast(TreeMembers, self.members_).explain(X, self.classes_, c)
 
     @property
     def estimators_(self) -> list[BaseEstimator]:
@@ -133,6 +133,7 @@ class _Bagging(RiskClassifier):
     @property
     def selection_frequencies_(self) -> np.ndarray:
         """For each column, the share of members whose evolved subset holds it."""
+        self._check_fitted()
         if not len(self.members_.supports):
             raise AttributeError("These members did not select their columns by a genetic search.")
         return self._by_given_column(self.members_.supports.mean(axis=0))

@@ -74,8 +74,8 @@ class RiskClassifier(Classifier, metaclass=ABCMeta):
             delattr(self, name)
         flags = dict.fromkeys(["calibrate", "screen", "no_group", "drop_unlabelled"], FLAG)
         check_parameters(self, flags | _THRESHOLDS)
-        names = (_names(each) for each in (self.drop, self.keep, self.categorical))
-        overrules = Overrules(*names)._replace(no_group=self.no_group)
+        drop, keep, categorical = map(_names, (self.drop, self.keep, self.categorical))
+        overrules = Overrules(drop, keep, categorical, self.no_group)
         training = screened_training(
             given, class_weight, overrules, screen=self.screen, drop_unlabelled=self.drop_unlabelled
         )

@@ -27,7 +27,7 @@ class VoteTally(NamedTuple):
         """Return a tally without a vote."""
         return cls(np.zeros((n_classes, n_rows)), np.zeros(n_rows))
 
-    def add(self, rows: np.ndarray | slice, sums: np.ndarray, n_voters: np.ndarray | int) -> None:
+    def add(self, rows: np.ndarray | slice, sums: np.ndarray, n_voters: np.ndarray | float) -> None:
         """Count the summed votes of ``n_voters`` more members on some rows."""
         for own, added in zip(self.sums, sums, strict=True):
             own[rows] += added

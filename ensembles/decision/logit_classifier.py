@@ -105,7 +105,7 @@ class LogitClassifier(RiskClassifier):
 
     @property
     def feature_importances_(self) -> np.ndarray:
-        """Each column's share of what moves the logits, averaged over the parts by their weights."""
+        """Each column's share of what moves the logits, averaged over the weighted parts."""
         self._check_fitted()
         total = sum(slope * _shares(part.importances()) for slope, part in self._weighted())
         return self._by_given_column(_shares(np.asarray(total)))

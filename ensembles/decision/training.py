@@ -58,9 +58,8 @@ def screened_training(
         taken = {name: role for role, each in roles.items() if (name := _name_in(X, each, screen))}
         taken = {name: role for name, role in taken.items() if name not in overrules.keep}
         if screen:
-            found = screen_table(
-                training.given, *facts, overrules._replace(drop=(*overrules.drop, *taken))
-            )
+            told = overrules._replace(drop=(*overrules.drop, *taken))
+            found = screen_table(training.given, *facts, told)
         else:
             found = _as_told(column_names(X), overrules, taken, training.groups)
     training = replace(training, groups=found.groups, screening=found)

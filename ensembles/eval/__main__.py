@@ -5,7 +5,7 @@ import shlex
 import sys
 
 from ensembles.eval.metrics.names import METRICS
-from ensembles.eval.models import DEFAULT_MODELS, OUR_MODELS, PEERS
+from ensembles.eval.models import DEFAULT_MODELS, OUR_MODELS, PEERS, SUITE_MODELS
 from ensembles.eval.options import add_screening_options
 from ensembles.shell.errors import FAILED, run_command
 
@@ -27,11 +27,19 @@ def _parser() -> argparse.ArgumentParser:
         metavar="SOURCE",
         help="a table, a .kb or .toml file, a folder of them or of photographs, keel or uci",
     )
-    add("--models", metavar="A,B", help=f"default: {', '.join(DEFAULT_MODELS)}")
+    add(
+        "--models",
+        metavar="A,B",
+        help=f"default: {', '.join(DEFAULT_MODELS)}; on a suite, {', '.join(SUITE_MODELS)}",
+    )
     add("--metric", default="auroc", help="what ranks the models (default: auroc)")
     add("--cv", default="5x2", help="folds, such as 10, or repeats x folds (default: 5x2)")
     add("--target", metavar="COLUMN", help="the column to predict")
-    add("--positive", metavar="LABEL", help="the positive class (default: the rarer)")
+    add(
+        "--positive",
+        metavar="LABEL",
+        help="the positive class (default: 1, true, yes or the rarer)",
+    )
     add("--group", metavar="COLUMN", help="keep rows that share this value on one side of a split")
     add("--time", metavar="COLUMN", help="validate on later rows only")
     add("--seed", type=int, default=0, metavar="N", help="for folds and models (default: 0)")

@@ -13,6 +13,7 @@ from ensembles.datasets import Options, from_frame
 from ensembles.datasets.roles import Column
 from ensembles.eval.metrics.names import METRICS, TIMINGS
 from ensembles.eval.metrics.scoring import mean_curves
+from ensembles.eval.models import DEFAULT_MODELS, SUITE_MODELS
 from ensembles.eval.protocol import Protocol
 from ensembles.eval.report.comparison import Comparison
 from ensembles.eval.report.page import write_outputs
@@ -117,7 +118,7 @@ def compare(
     """
     protocol = Protocol.parse(metric, cv, seed)
     log = partial(print, flush=True) if verbose else lambda text: None
-    planned_models = plan_models(models, seed)
+    planned_models = None if models is None else plan_models(models, seed)  # a typo shows at once
     options = Options(
         target,
         positive,
@@ -145,7 +146,7 @@ def compare(
         )
     elif hasattr(data, "shape"):
         raise ValueError("Give the labels too: compare(X, y), or compare(frame, target=COLUMN).")
-    loaders, study = find_inputs(data, options, groups, time, n_jobs or 1)
+    loaders, study, is_suite = find_inputs(data, options, groups, time, n_jobs or 1)
     study |= {"cv": protocol.cv, "seed": protocol.seed}
     if out is True:
         out = folders.default_folder(study)
@@ -154,7 +155,10 @@ def compare(
     if folder:
         folders.check(folder, study)  # before the slow reading, and before leaving a lock there
 
-    plan = make_plan(loaders, planned_models, protocol, log, skip_unsuited=models is None)
+    planned_models = planned_models or plan_models(
+        SUITE_MODELS if is_suite else DEFAULT_MODELS, seed
+    )
+    plan = make_plan(loaders, planned_models, protocol, log, are_defaults=models is None)
     tasks = plan.tasks + plan.copies_tasks
     with folders.locked(folder, store_folder):
         if folder:
@@ -205,7 +209,7 @@ def _scores(tasks: list[Task], outcomes: dict[str, Outcome]) -> pd.DataFrame:
         dataset, model = task.data.name, task.model.name
         rows.append(
             {"dataset": dataset, "model": model, "repeat": fold.repeat, "fold": fold.fold}
-            | dict.fromkeys([*METRICS, *TIMINGS, "attributes_used"], np.nan)
+            | dict.fromkeys([*METRICS, *TIMINGS, "attributes_used", "calibration_slope"], np.nan)
             | outcome.values
             | {"n_train": len(fold.train()), "n_test": len(fold.test()), "error": outcome.error}
         )

@@ -31,7 +31,17 @@ class _Bagged(NamedTuple):
     varies_alpha: bool = False
 
 
-DEFAULT_MODELS = ("c45", "eat", "logical", "bagging", "underbagging", "beat", "ubeat", "brf")
+class _Peer(NamedTuple):
+    """Another library's classifier. ``categories`` names its argument for categories, if any."""
+
+    path: str
+    settings: Mapping[str, object] = {}
+    categories: str | None = None
+
+
+DEFAULT_MODELS = ("blend", "ubeat", "logistic", "brf")
+SUITE_MODELS = ("c45", "eat", "logical", "bagging", "underbagging", "beat", "ubeat", "blend", "brf")
+RELATIONAL_DEFAULT = "logical"
 
 _OURS = {
     "c45": _Class("trees:C45Classifier"),
@@ -46,6 +56,9 @@ _OURS = {
     "logical": _Class("trees.logic:LogicalTreeClassifier"),
     "beat": _Class("ensembles:BEATClassifier"),
     "ubeat": _Class("ensembles:UBEATClassifier"),
+    "blend": _Class("ensembles:BlendClassifier"),
+    "boosted": _Class("ensembles:BoostedClassifier"),
+    "additive": _Class("ensembles:AdditiveClassifier"),
 }
 _LOGICAL_TREE = "trees.logic:LogicalTreeClassifier.for_ensemble"
 _BAGGED = {
@@ -60,17 +73,21 @@ _BAGGED = {
 }
 # Peers keep their defaults, but for one thread, silence, and no files left behind.
 _PEERS = {
-    "brf": _Class("imblearn.ensemble:BalancedRandomForestClassifier"),
-    "easy-ensemble": _Class("imblearn.ensemble:EasyEnsembleClassifier"),
-    "extra-trees": _Class("sklearn.ensemble:ExtraTreesClassifier"),
-    "random-forest": _Class("sklearn.ensemble:RandomForestClassifier"),
-    "lightgbm": _Class(
-        "lightgbm:LGBMClassifier", {"class_weight": "balanced", "n_jobs": 1, "verbose": -1}
+    "logistic": _Peer("ensembles.eval.logistic:TunedLogisticRegression"),
+    "brf": _Peer("imblearn.ensemble:BalancedRandomForestClassifier"),
+    "easy-ensemble": _Peer("imblearn.ensemble:EasyEnsembleClassifier"),
+    "extra-trees": _Peer("sklearn.ensemble:ExtraTreesClassifier"),
+    "random-forest": _Peer("sklearn.ensemble:RandomForestClassifier"),
+    "lightgbm": _Peer(
+        "lightgbm:LGBMClassifier",
+        {"class_weight": "balanced", "n_jobs": 1, "verbose": -1},
+        "categorical_feature",
     ),
-    "xgboost": _Class("xgboost:XGBClassifier", {"n_jobs": 1}),
-    "catboost": _Class(
+    "xgboost": _Peer("xgboost:XGBClassifier", {"n_jobs": 1}),
+    "catboost": _Peer(
         "catboost:CatBoostClassifier",
         {"thread_count": 1, "verbose": False, "allow_writing_files": False},
+        "cat_features",
     ),
 }
 
@@ -121,16 +138,17 @@ def _bagged(spec: _Bagged, seed: int) -> BaseEstimator:
 
 
 def _peer(name: str, seed: int, params: dict[str, object]) -> BaseEstimator:
-    from ensembles.eval.peers import Encoded
+    from ensembles.eval.peers import Encoded, WithCategories
 
-    path, settings = _PEERS[name]
+    path, settings, categories = _PEERS[name]
     try:
         peer = pkgutil.resolve_name(path)
     except ImportError as error:
         raise ValueError(
             f'{name} is not installed: run pip install ".[peers]" in the project\'s folder.'
         ) from error
-    return Encoded(peer(**{**settings, "random_state": seed, **params}))
+    estimator = peer(**{**settings, "random_state": seed, **params})
+    return WithCategories(estimator, categories) if categories else Encoded(estimator)
 
 
 def _users_own(name: str) -> BaseEstimator:

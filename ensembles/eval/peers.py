@@ -5,8 +5,10 @@ import time
 from typing import Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.utils.validation import has_fit_parameter
 
 from trees.data.numeric import NumericEncoder
 from trees.data.schema import Schema
@@ -52,24 +54,33 @@ class Encoded(ClassifierMixin, BaseEstimator):
     def __init__(self, estimator: BaseEstimator) -> None:
         self.estimator = estimator
 
-    def fit(self, X: TableLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+    def fit(
+        self,
+        X: TableLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+    ) -> Self:
         """Learn the encoding, then fit the estimator."""
         start = time.perf_counter()
         self.schema_ = Schema.learn(X)
         self._is_text = np.array(self.schema_.kinds) == "text"
         values = self._encode(X)
-        self.encoder_ = _learn_in_code_order(values, self._is_text)
+        extra = self._learn(values)
         self.classes_, codes = np.unique(y, return_inverse=True)
-        numbers = self.encoder_.expand(values)
+        numbers = self._expand(values)
         self.encode_seconds_ = time.perf_counter() - start
-        weights = {} if sample_weight is None else {"sample_weight": sample_weight}
-        self.estimator_ = clone(self.estimator).fit(numbers, codes, **weights)
+        if sample_weight is not None:
+            extra["sample_weight"] = np.asarray(sample_weight)
+        if groups is not None and has_fit_parameter(self.estimator, "groups"):
+            extra["groups"] = np.asarray(groups)
+        self.estimator_ = clone(self.estimator).fit(numbers, codes, **extra)
         return self
 
     def predict_proba(self, X: TableLike) -> np.ndarray:
         """Return the estimator's class probabilities."""
         start = time.perf_counter()
-        numbers = self.encoder_.expand(self._encode(X))
+        numbers = self._expand(self._encode(X))
         predict = self.estimator_.predict_proba
         # CatBoost predicts on every core, whatever it was fitted with.
         threads = (
@@ -87,10 +98,30 @@ class Encoded(ClassifierMixin, BaseEstimator):
         values = self.schema_.encode(X)
         return np.where(self._is_text & np.isnan(values), -1, values)
 
+    def _learn(self, values: np.ndarray) -> dict[str, object]:
+        """Learn the encoding, and return any further arguments of the estimator's ``fit``."""
+        in_code_order = np.where(self._is_text, np.sort(values, axis=0), values)  # settles ties
+        encoder = NumericEncoder.learn(in_code_order, self._is_text)
+        levels = {j: np.sort(codes) for j, codes in encoder.levels.items()}
+        self.encoder_ = encoder._replace(levels=levels)
+        return {}
 
-def _learn_in_code_order(values: np.ndarray, is_text: np.ndarray) -> NumericEncoder:
-    """Return an encoder whose indicators, and whose ties between levels, go by code."""
-    values = values.copy()
-    values[:, is_text] = np.sort(values[:, is_text], axis=0)
-    encoder = NumericEncoder.learn(values, is_text)
-    return encoder._replace(levels={j: np.sort(codes) for j, codes in encoder.levels.items()})
+    def _expand(self, values: np.ndarray) -> np.ndarray | pd.DataFrame:
+        return self.encoder_.expand(values)
+
+
+class WithCategories(Encoded):
+    """Fit a booster on gaps and categories as they are, which its ``fit`` takes as ``argument``."""
+
+    def __init__(self, estimator: BaseEstimator, argument: str) -> None:
+        self.estimator = estimator
+        self.argument = argument
+
+    def _learn(self, values: np.ndarray) -> dict[str, object]:
+        return (
+            {self.argument: np.flatnonzero(self._is_text).tolist()} if self._is_text.any() else {}
+        )
+
+    def _expand(self, values: np.ndarray) -> pd.DataFrame:
+        frame = pd.DataFrame(values + self._is_text).add_prefix("x")  # a gap is the level 0
+        return frame.astype(dict.fromkeys(frame.columns[self._is_text], np.int32))

@@ -12,8 +12,10 @@ from sklearn.utils.validation import has_fit_parameter
 
 from ensembles import save
 from ensembles.datasets import Dataset, Options, find_sources
+from ensembles.decision.logit_classifier import LogitClassifier
 from ensembles.eval.models import RELATIONAL_MODELS, make_model
 from ensembles.shell.destination import check_destination
+from trees.data.screening.notes import listing
 
 _THRESHOLDS = ("false_alarm_rate", "recall", "cost_ratio")
 
@@ -42,6 +44,8 @@ def fit(options: Namespace) -> None:
         print(_held_out_line(score, data.time is not None and has_fit_parameter(model, "time")))
     if getattr(model, "threshold_", None) is not None:
         print(f"It alerts where the risk of {data.positive!r} is above {model.threshold_:.4g}.")
+    if attributes := getattr(model, "attributes_", None):
+        print(f"It constructed {listing(attributes)}.")
     print(f"Saved {name} as {out}.")
 
 
@@ -63,13 +67,17 @@ def _is_model(path: Path) -> bool:
 
 def _model(options: Namespace, data: Dataset) -> tuple[str, BaseEstimator]:
     relational = not isinstance(data.X, pd.DataFrame)
-    name = options.model or ("ubeat-logical" if relational else "ubeat")
+    name = options.model or ("ubeat-logical" if relational else "blend")
     if relational and name not in RELATIONAL_MODELS:
         raise ValueError(f"relational data needs one of {', '.join(RELATIONAL_MODELS)}.")
     model = make_model(name, options.seed)
     known = model.get_params(deep=False)
     asked = {key: vars(options)[key] for key in _THRESHOLDS if vars(options)[key] is not None}
     if lacking := [key.replace("_", "-") for key in asked if key not in known]:
-        raise ValueError(f"--{lacking[0]} needs a bagged model such as ubeat, not {name}.")
+        raise ValueError(
+            f"--{lacking[0]} needs a model with risks, such as blend or ubeat, not {name}."
+        )
     usual = {"pos_label": data.positive, "n_jobs": options.jobs, "screen": False}
+    if isinstance(model, LogitClassifier):  # the command alerts alike at any prevalence
+        usual["class_weight"] = "balanced"
     return name, model.set_params(**asked, **{k: v for k, v in usual.items() if k in known})

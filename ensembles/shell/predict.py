@@ -140,7 +140,7 @@ def _scores(model: Any, X: Any) -> pd.DataFrame:
 
 def _reasons(model: Any, X: Any, alerts: np.ndarray, k: int) -> np.ndarray:
     if not hasattr(model, "explain"):
-        raise ValueError("--reasons needs a score that is a sum over columns, as ubeat's is.")
+        raise ValueError("--reasons needs a score that is a sum over columns, as blend's is.")
     reasons, rows = np.full(len(alerts), "", dtype=object), np.flatnonzero(alerts)
     for start in range(0, len(rows), _ROWS_EXPLAINED_AT_ONCE):
         some = rows[start : start + _ROWS_EXPLAINED_AT_ONCE]

@@ -76,12 +76,16 @@ class Training:
     @cached_property
     def schema(self) -> Schema:
         """The columns."""
+        if self.screening.encoded:
+            return self.screening.encoded.schema
         return Schema.learn(self.given, self.screening.left_out, self.screening.categorical)
 
     @cached_property
     def values(self) -> np.ndarray:
         """The encoded rows."""
-        return self.schema.encode(self.given, keep_float32=True)
+        if self.screening.encoded:
+            return self.screening.encoded.values
+        return self.schema.encode_and_count(self.given, keep_float32=True).values
 
     @cached_property
     def matrix(self) -> Matrix:

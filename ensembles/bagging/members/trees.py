@@ -13,6 +13,7 @@ from ensembles.decision.held_out import VoteTally
 from trees.data.training import Bag, Training
 from trees.engine.tree import FlatTree
 from trees.estimators.base import Classifier
+from trees.inspection.explanation import Explanation, explain
 from trees.inspection.importances import importances
 from trees.model.forest import join, trees_of
 from trees.model.predictor import Predictor
@@ -36,6 +37,10 @@ class TreeMembers(Members[TreeMember]):
 
     def scores(self, X: TableLike, n_jobs: int | None) -> np.ndarray:
         return self.predictor.mean_votes(self.predictor.encode(X), n_jobs)
+
+    def explain(self, X: TableLike, classes: np.ndarray, c: int) -> Explanation:
+        """Split each row's mean vote for a class among the columns."""
+        return explain(self.predictor, X, classes, c)
 
     def estimators(self, ensemble: Classifier, alphas: Sequence[float]) -> list[BaseEstimator]:
         fitted = []

@@ -5,7 +5,9 @@ small tree. The tests compare the two.
 """
 
 import numpy as np
+from scipy.special import logit
 
+from ensembles.decision.logistic import Logistic, fit_logistic
 from ensembles.eval.metrics.names import FALSE_ALARM_RATES
 from trees.data.ranking import Ranking
 
@@ -51,6 +53,16 @@ def score_fold(
             [np.bincount(bins, each * w, _BINS) for w in (1, risks, happened)]
         )
     return values, np.concatenate([ranked[len(_RANKING) :], calibration]).astype(np.float32)
+
+
+def calibration_slope(happened: np.ndarray, weights: np.ndarray, risks: np.ndarray) -> float:
+    """Return the slope of a logistic regression on the risks' logits. Above 1 they are too flat."""
+    logits = logit(risks.clip(1e-6, 1 - 1e-6))
+    if happened.all() or not happened.any() or np.ptp(logits) == 0:
+        return np.nan
+    scores, start = np.array([[np.zeros(len(logits)), logits]]), Logistic(np.ones(1), np.zeros(2))
+    labels, unit = happened.astype(np.intp), weights.mean()
+    return float(fit_logistic(scores, labels, weights / unit, start, 0.0, (-20, 20)).slopes[0])
 
 
 def mean_curves(curves: list[np.ndarray]) -> np.ndarray:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
 from ensembles.datasets import Dataset, Options, find_sources
+from ensembles.datasets.read.tables import DECLARED
 from ensembles.eval.run.keys import data_key, digest
 from trees.typing import State
 
@@ -22,6 +23,7 @@ class Inputs(NamedTuple):
 
     loaders: Loaders
     study: State
+    is_suite: bool  # several KEEL or ARFF files, as benchmarks come
 
 
 def find_inputs(data: Any, options: Options, groups: object, time: object, n_jobs: int) -> Inputs:
@@ -44,7 +46,10 @@ def find_inputs(data: Any, options: Options, groups: object, time: object, n_job
         raise ValueError("The data sets' names must differ.")
     on_disk = [str(path.resolve() if path.exists() else path) for path in paths]
     in_memory = [f"{d.name}.{digest(data_key(d.X), d.y, d.groups, d.time)}" for d in datasets]
-    return Inputs(loaders, {"data": on_disk + in_memory, **_settings(options)})
+    is_suite = len(sources) > 1 and all(
+        each.files[0].suffix.lower() in DECLARED for each in sources
+    )
+    return Inputs(loaders, {"data": on_disk + in_memory, **_settings(options)}, is_suite)
 
 
 def _settings(options: Options) -> State:

@@ -19,7 +19,14 @@ from ensembles.eval.run.imports import OUR_PACKAGES, distribution_versions, impo
 _ROOT = Path(__file__).parents[3]
 _LIBRARIES = ("rootguided", "numpy", "scipy", "pandas", "scikit-learn", "imbalanced-learn", "numba")
 # The code that stands between any model, a peer included, and its scores.
-_SCORING = ("trees/data", "ensembles/eval/metrics", "ensembles/eval/run", "ensembles/eval/peers.py")
+_SCORING = (
+    "trees/data",
+    "ensembles/decision/logistic.py",
+    "ensembles/eval/logistic.py",
+    "ensembles/eval/metrics",
+    "ensembles/eval/run",
+    "ensembles/eval/peers.py",
+)
 # Data and scoring have fingerprints of their own.
 _NOT_MODELS = ("ensembles/datasets", "ensembles/eval", "ensembles/shell")
 

@@ -12,7 +12,7 @@ from sklearn.base import BaseEstimator
 from ensembles.datasets import Dataset
 from ensembles.datasets.fundus.photographs import CONTROL_SUFFIX
 from ensembles.eval.models import (
-    DEFAULT_MODELS,
+    RELATIONAL_DEFAULT,
     RELATIONAL_MODELS,
     TABLE_MODELS,
     make_model,
@@ -45,11 +45,9 @@ class Plan(NamedTuple):
     unread: dict[str, str]
 
 
-def plan_models(models: Models | None, seed: int) -> list[PlannedModel]:
+def plan_models(models: Models, seed: int) -> list[PlannedModel]:
     """Return the models, seeded and named. An estimator without a name takes its class's."""
-    if models is None:
-        models = DEFAULT_MODELS
-    elif isinstance(models, str):
+    if isinstance(models, str):
         models = [name.strip() for name in models.split(",") if name.strip()]
     elif hasattr(models, "fit"):
         models = [models]
@@ -65,11 +63,12 @@ def make_plan(
     models: list[PlannedModel],
     protocol: Protocol,
     log: Callable[[str], None],
-    skip_unsuited: bool,
+    are_defaults: bool,
 ) -> Plan:
     """Read the data sets, cut their folds, and pair each fold with each model.
 
-    A model that cannot take a data set is an error, unless ``skip_unsuited`` is set.
+    A model that cannot take a data set is an error. If the models ``are_defaults``, relational
+    data get a default of their own instead.
     """
     tasks: list[Task] = []
     copies_tasks: list[Task] = []
@@ -86,22 +85,24 @@ def make_plan(
             unread[name] = str(error)
             log(f"{name} cannot be scored: {error}")
             continue
-        data.notes.extend(_weight_notes(data, models))
+        own = models
+        if are_defaults and not isinstance(data.X, pd.DataFrame):
+            own = plan_models(RELATIONAL_DEFAULT, protocol.seed)
+        data.notes.extend(_weight_notes(data, own))
         if len(loaders) <= MOST_DESCRIBED:
             log("\n  ".join([dataset.describe().rstrip(), *data.notes]))
         is_control = name.endswith(CONTROL_SUFFIX) and name.removesuffix(CONTROL_SUFFIX) in facts
         facts[name] = _facts(dataset, data) | {"control": is_control}
-        tasks += _tasks(data, models, skip_unsuited)
+        tasks += _tasks(data, own)
         if together := _with_copies_together(dataset, copies_protocol):
-            copies_tasks += _tasks(together, models, skip_unsuited)
+            copies_tasks += _tasks(together, own)
     if not facts:
         raise ValueError(f"None of the {len(loaders)} data sets can be scored.")
     datasets = pd.DataFrame(facts.values(), pd.Index(facts, name="dataset"))
     if len(loaders) > MOST_DESCRIBED:
         log(_describe_suite(datasets))
-    used = {task.model.name for task in tasks}
-    models = [model for model in models if model.name in used]
-    return Plan(tasks, copies_tasks, models, datasets, unread)
+    used = {task.model.name: task.model for task in tasks}
+    return Plan(tasks, copies_tasks, list(used.values()), datasets, unread)
 
 
 def _by_name(models: Iterable[Model]) -> dict[str, Model]:
@@ -133,15 +134,14 @@ def _plan_model(name: str, model: Model, seed: int) -> PlannedModel:
     return PlannedModel(name, keys.model_key(estimator, module), estimator, origin)
 
 
-def _tasks(data: FoldedData, models: list[PlannedModel], skip_unsuited: bool) -> list[Task]:
+def _tasks(data: FoldedData, models: list[PlannedModel]) -> list[Task]:
     if not isinstance(data.X, pd.DataFrame):
         unsuited = [model.name for model in models if model.name in TABLE_MODELS]
-        if unsuited and not skip_unsuited:
+        if unsuited:
             raise ValueError(
                 f"{data.name} is relational, and {unsuited[0]} takes single tables only. "
                 f"Choose from {', '.join(RELATIONAL_MODELS)}."
             )
-        models = [model for model in models if model.name not in unsuited]
     return [Task(data, model, split) for model in models for split in range(len(data.folds))]
 
 

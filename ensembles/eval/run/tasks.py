@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, clone
 from threadpoolctl import threadpool_limits
 
-from ensembles.eval.metrics.scoring import score_fold
+from ensembles.eval.metrics.scoring import calibration_slope, score_fold
 from ensembles.eval.peers import Encoded
 from ensembles.eval.run.fitting import RowFacts, configure, fit_arguments
 from ensembles.eval.run.folds import Fold
@@ -127,6 +127,9 @@ def _evaluate(estimator: BaseEstimator, data: FoldedData, fold: Fold) -> Outcome
         "encode_seconds": encoding,
         "cpu_seconds": max(cpu_end - cpu_start - encoding, 0.0),
     }
+    if is_risk and data.positive is not None:
+        happened = data.codes[test] == data.positive
+        values["calibration_slope"] = calibration_slope(happened, weights, scores[:, data.positive])
     if hasattr(model, "used_attributes_"):
         values["attributes_used"] = len(model.used_attributes_)
     return Outcome(values, curves.tobytes())
@@ -155,9 +158,9 @@ def _by_class(output: ArrayLike, known: np.ndarray, n_classes: int, is_risk: boo
 def _fit_on_few_rows(estimator: BaseEstimator, data: FoldedData) -> None:
     """Have the model import its libraries, and compile or load its kernels."""
     if isinstance(data.X, pd.DataFrame):
-        numbers = pd.DataFrame(np.random.default_rng(0).normal(size=(60, 2)), columns=["a", "b"])
+        numbers = pd.DataFrame(np.random.default_rng(0).normal(size=(90, 2)), columns=["a", "b"])
         y = (numbers["a"] > 0.4).to_numpy()
-        samples = [numbers, numbers.assign(c=pd.Categorical(["u", "v", None] * 20))]
+        samples = [numbers, numbers.assign(c=pd.Categorical(["u", "v", None] * 30))]
     else:
         rows = np.concatenate([np.flatnonzero(data.codes == code)[:10] for code in (0, 1)])
         samples, y = [data.X[rows]], data.codes[rows]

@@ -208,8 +208,8 @@ def test_a_single_file_is_described_in_full(tmp_path, capsys):
 @pytest.mark.parametrize(
     ("roles", "message"),
     [
-        ({"target": "absent"}, "'absent', which is not a column"),
-        ({"target": "outcome", "groups": "absent"}, "'absent', which is not a column"),
+        ({"target": "absent"}, "'absent' is not a column"),
+        ({"target": "outcome", "groups": "absent"}, "'absent' is not a column"),
         ({"target": "outcome", "time": "outcome"}, "both the target and the group or time"),
     ],
 )

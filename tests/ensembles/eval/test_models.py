@@ -30,8 +30,8 @@ def test_each_peer_takes_an_awkward_table_and_leaves_no_file(name, tmp_path, mon
     X.columns = ["age[<5]", "<b>", "=1+1"]
     X = X.assign(empty=np.nan, text=["it's", None, "x"] * 40, day=pd.Timestamp("2020-01-01"))
     X.iloc[::7, 1] = np.nan
-    model = make_model(name, 0, n_estimators=10).fit(X, y)
-    risk = model.predict_proba(X.assign(text="unseen"))[:, 0]
+    model = make_model(name, 0, **({} if name == "logistic" else {"n_estimators": 10})).fit(X, y)
+    risk = model.predict_proba(X.assign(text=X["text"].mask(X.index % 9 == 0, "unseen")))[:, 0]
     assert risk[y == "cancer"].mean() > risk[y == "healthy"].mean()
     assert not list(tmp_path.iterdir())
 

@@ -32,9 +32,7 @@ class Screening(NamedTuple):
     notes: tuple[str, ...]
     repeated_share: float = 0.0
     copies: np.ndarray | None = None  # a group for each row, if rows look copied
-    encoded: EncodedTable | None = (
-        None  # if no column changed, so that a fit need not encode it again
-    )
+    encoded: EncodedTable | None = None  # if no column changed: a fit need not encode it again
 
 
 def screen_table(

@@ -104,7 +104,7 @@ def _split(
         lower, upper = (left, right) if bins.monotonic[column] > 0 else (right, left)
         lower["highest"] = upper["lowest"] = middle
 
-    smaller = first + (n_right < n_left)
+    smaller = first + int(n_right < n_left)
     left["histogram"] = right["histogram"] = split["histogram"]
     space.leaves[smaller]["histogram"] = (first + 1) // 2
     return smaller

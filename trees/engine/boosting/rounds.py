@@ -99,7 +99,7 @@ def _draw_rows(
             residuals += residual
             hessians += hessian
         space.totals[0, 2 * c], space.totals[0, 2 * c + 1] = residuals, hessians
-    return np.int64(n)
+    return int(np.int64(n))
 
 
 @routine

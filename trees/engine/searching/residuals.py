@@ -32,7 +32,7 @@ def chi_squares(
 ) -> None:
     """Fill in, by attribute and split, the χ² of its bins' residuals less its expectation.
 
-    An attribute is a row of ``values``. It is cut at the quantiles of its row of sorted ``samples``.
+    An attribute is a row of ``values``, and is cut at quantiles of its sorted ``samples``.
     """
     bins, (n_folds, n_bins) = sums.bins, sums.residuals.shape
     for a in range(len(values)):
