@@ -1,4 +1,4 @@
-"""UBEAT beside its peers on large tables: python -m benchmarks.large"""
+"""The blend and UBEAT beside their peers on large tables: python -m benchmarks.large"""
 
 import multiprocessing
 import tempfile
@@ -11,11 +11,12 @@ import psutil
 from catboost import CatBoostClassifier
 from imblearn.ensemble import BalancedRandomForestClassifier
 from lightgbm import LGBMClassifier
+from sklearn.base import clone
 from sklearn.metrics import roc_auc_score
 from xgboost import XGBClassifier
 
 from benchmarks.timing import header, rare_events, row, seconds
-from ensembles import UBEATClassifier
+from ensembles import BlendClassifier, UBEATClassifier
 
 THREADS = 2
 
@@ -24,6 +25,7 @@ def models() -> dict[str, Any]:
     """Return the contenders, on their defaults and equal threads."""
     common = {"n_jobs": THREADS, "random_state": 0}
     return {
+        "blend": BlendClassifier(**common),
         "UBEAT": UBEATClassifier(**common),
         "BalancedRandomForest": BalancedRandomForestClassifier(**common),
         "XGBoost": XGBClassifier(**common),
@@ -52,11 +54,10 @@ def contest(n_rows: int, share: float) -> None:
         row(name, *times, alone, f"{auroc:.4f}")
 
 
-def extra_memory(folder: Path, n_estimators: int) -> float:
+def extra_memory(folder: Path, model: Any) -> float:
     """Return the peak memory that a fit adds to a fresh process, as a share of its input."""
     X, y = np.load(folder / "X.npy"), np.load(folder / "y.npy")
-    model = UBEATClassifier(n_estimators=n_estimators, n_jobs=THREADS, random_state=0)
-    model.fit(X[:2000], y[:2000])
+    model.fit(X[:5000], y[:5000])
     process, fit = psutil.Process(), threading.Thread(target=model.fit, args=(X, y))
     peak = before = process.memory_info().rss
     fit.start()
@@ -69,24 +70,19 @@ def extra_memory(folder: Path, n_estimators: int) -> float:
 def threads_and_memory() -> None:
     """Measure both on the largest table."""
     X, y, *_ = rare_events(1_000_000, 0.01)
-    one, two = (
-        seconds(UBEATClassifier(n_jobs=n, random_state=0).fit, X, y, budget=5) for n in (1, 2)
-    )
-    header("1,000,000 × 30", "UBEAT")
-    row("two threads against one", one / two)
-    with tempfile.TemporaryDirectory() as name:
-        np.save(Path(name, "X.npy"), X)
-        np.save(Path(name, "y.npy"), y)
-        for n in 100, 300:
+    header("1,000,000 × 30", "two threads against one", "memory beyond the input, in inputs")
+    with tempfile.TemporaryDirectory() as folder:
+        np.save(Path(folder, "X.npy"), X)
+        np.save(Path(folder, "y.npy"), y)
+        for name in "blend", "UBEAT":
+            model = models()[name]
+            one, two = (seconds(clone(model).set_params(n_jobs=n).fit, X, y) for n in (1, 2))
             with multiprocessing.get_context("spawn").Pool(1) as pool:
-                row(
-                    f"memory beyond the input, in inputs, {n} bags",
-                    pool.apply(extra_memory, (Path(name), n)),
-                )
+                row(name, one / two, pool.apply(extra_memory, (Path(folder), model)))
 
 
 if __name__ == "__main__":
-    UBEATClassifier().fit(*rare_events(500, 0.1)[:2])
+    BlendClassifier().fit(*rare_events(500, 0.1)[:2])
     contest(1_000_000, 0.01)
     contest(285_000, 0.002)
     contest(5_000, 0.01)

@@ -136,9 +136,8 @@ class BlendClassifier(LogitClassifier):
         rng: np.random.Generator,
     ) -> dict[str, FittedPart]:
         names, fitted = self._chosen_parts(training, monotonic), {}
-        bagging, boosting, adding = rng.spawn(
-            3
-        )  # so that no part depends on which others are fitted
+        # A generator each, so that no part depends on which others are fitted.
+        bagging, boosting, adding = rng.spawn(3)
         if "bagged" in names:
             is_minor = len(names) > 1 and n_rare(training) >= sizes.AMPLE_RARE_ROWS
             n_trees = 40 if is_minor else UBEATClassifier.n_estimators

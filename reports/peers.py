@@ -23,7 +23,7 @@ SHOWN_LOSSES = 10
 
 
 def build(report: Report) -> None:
-    """Publish UBEAT against seven peers on the KEEL, the borderline and the applied sets."""
+    """Publish UBEAT against its peers on the KEEL, the borderline and the applied sets."""
     suites = {
         "KEEL": report.suite("keel"),
         "Borderline": report.suite(report.data("borderline")),
@@ -41,8 +41,9 @@ def build(report: Report) -> None:
         "5x2 cross-validation on the same seed-0 folds. `ubeat` is the default UBEAT, calibration "
         f"included; each fold's score and time is the mean of {len(SEEDS)} model seeds. Peers have "
         "one seed, one thread and their defaults, with balanced class weights for LightGBM and, "
-        "off KEEL, 300 iterations for CatBoost. They get one-hot text columns and median-filled "
-        "gaps, learnt inside the fold and not counted in their time. Times are CPU seconds.",
+        "off KEEL, 300 iterations for CatBoost. CatBoost and LightGBM get categories and gaps "
+        "as they are. The others get one-hot text columns and median-filled gaps, learnt inside "
+        "the fold and not counted in their time. Times are CPU seconds.",
         f"UBEAT's defaults were tuned on data of these suites, and the peers' were not. {FAMILIES} "
         f"{CONTRASTS} Five sets cannot reach that level, so each applied set is tested too.",
     )

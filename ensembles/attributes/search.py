@@ -160,11 +160,13 @@ class ExpressionSearch:
         kept: list[Expression] = []
         rows, usable = self.rows, self.rows.usable[split]
         for expression in population:
-            if (
-                self.gains[expression][split] < least * (0.5 if kept else 1)
-                or len(kept) == MAX_KEPT
-            ):
+            gain, needed = self.gains[expression][split], least * (0.5 if kept else 1)
+            if gain < needed or len(kept) == MAX_KEPT:
                 break
+            # Trees fit a plain column too timidly, and anything made from it would pass for news.
+            plain = self._measure(self.values.T[list(expression.columns)])[:, split].max()
+            if gain - plain < needed / 2:
+                continue
             if self._measure(expression.compute(self.values)[None], rows)[0, split] >= least / 3:
                 kept.append(expression)
                 steps = usable @ self.sums.residuals / (usable @ self.sums.variances + RIDGE)

@@ -25,7 +25,7 @@ MIN_HESSIAN = 1e-3  # of a leaf: the penalty, not a count of rows, holds small l
 _SHARE = Constraint(lambda v: between(0, 1).allows(v) and v > 0, "a number in (0, 1]")
 _CONSTRAINTS = {
     "learning_rate": _SHARE,
-    "max_iter": whole(1),
+    "max_rounds": whole(1),
     "max_leaf_nodes": Constraint(lambda n: whole(2).allows(n) and n <= 128, "2 to 128"),
     "l2_regularization": between(1e-6, np.inf),
     "max_features": _SHARE,
@@ -70,7 +70,7 @@ class BoostedClassifier(LogitClassifier):
         Fixes every random choice.
     learning_rate : float, default=0.07
         A factor on each tree's step.
-    max_iter : int, default=1000
+    max_rounds : int, default=1000
         The most trees in a chain.
     max_leaf_nodes : int, default=12
         The most leaves in a tree, up to 128.
@@ -108,14 +108,15 @@ class BoostedClassifier(LogitClassifier):
     >>> import numpy as np
     >>> import pandas as pd
     >>> from ensembles import BoostedClassifier
-    >>> X = pd.DataFrame(np.random.default_rng(0).lognormal(size=(3000, 2)), columns=["paid", "due"])
+    >>> rng = np.random.default_rng(0)
+    >>> X = pd.DataFrame(rng.lognormal(size=(3000, 2)), columns=["paid", "due"])
     >>> y = (X["paid"] / X["due"]).between(0.9, 1.1)
     >>> BoostedClassifier(random_state=0).fit(X, y).attributes_[0]
     'paid / due'
     """
 
     learning_rate: float = 0.07
-    max_iter: int = 1000
+    max_rounds: int = 1000
     max_leaf_nodes: int = 12
     l2_regularization: float = 2.0
     max_features: float = 0.5
@@ -147,7 +148,7 @@ class BoostedClassifier(LogitClassifier):
             row_share=float(self.subsample),
             min_draws=float(sizes.MIN_ROWS_PER_TREE),
         )
-        booster = Booster(training, inner, settings, self.max_iter, monotonic, rng, self.n_jobs)
+        booster = Booster(training, inner, settings, self.max_rounds, monotonic, rng, self.n_jobs)
         return {"boosted": fit_boosted(booster, self.construct_attributes, rng)}
 
     def _restore_part(self, name: str, stored: State) -> Part:

@@ -12,7 +12,7 @@ from sklearn.metrics import recall_score, roc_auc_score
 from benchmarks.timing import rare_events
 from ensembles import AdditiveClassifier, BlendClassifier, BoostedClassifier, UBEATClassifier
 from tests.ensembles.decision.test_time import drifting
-from trees import sizes
+from trees import allow_unfamiliar, sizes
 
 KINDS = [BlendClassifier, BoostedClassifier, AdditiveClassifier]
 each_kind = pytest.mark.parametrize("kind", KINDS)
@@ -46,10 +46,10 @@ def test_risks_are_true_and_the_estimate_is_honest(kind):
     assert model.threshold_ == pytest.approx(y.mean())
 
 
-@pytest.mark.parametrize("n_rows", [3000, 12_000])
-def test_ubeats_slope_is_right_on_a_weak_signal_at_any_size(n_rows):
+@pytest.mark.parametrize(("n_rows", "n_fits"), [(3000, 12), (12_000, 3)])
+def test_ubeats_slope_is_right_on_a_weak_signal_at_any_size(n_rows, n_fits):
     X, y = claims(40_000, 99, strength=0.4)
-    models = [UBEATClassifier(random_state=s).fit(*claims(n_rows, s, 0.4)) for s in range(3)]
+    models = [UBEATClassifier(random_state=s).fit(*claims(n_rows, s, 0.4)) for s in range(n_fits)]
     slopes = [slope(y, model.predict_proba(X)[:, 1]) for model in models]
     assert np.mean(slopes) == pytest.approx(1, abs=0.15)
 
@@ -154,7 +154,8 @@ def test_monotonic_constraints_hold_exactly(kind, seed, n_rows):
     grid = np.linspace(-4, 4, 150)
     rows = X.iloc[np.repeat(np.arange(20), len(grid))]
     for name, sign in signs.items():
-        risks = model.predict_proba(rows.assign(**{name: np.tile(grid, 20)}))[:, 1]
+        with allow_unfamiliar():
+            risks = model.predict_proba(rows.assign(**{name: np.tile(grid, 20)}))[:, 1]
         assert (sign * np.diff(risks.reshape(20, -1)) >= -1e-15).all()
 
 
@@ -193,7 +194,7 @@ def test_contributions_add_up_to_the_log_odds(kind, n_classes):
         expected = logs[:, c] - np.delete(logs, c, axis=1).mean(axis=1)
         total = explanation.baseline + explanation.contributions.sum(axis=1)
         np.testing.assert_allclose(total, expected, atol=1e-8)
-    assert np.corrcoef(model.explain(X, label=1).contributions["a"], X["a"])[0, 1] > 0.7
+    assert np.corrcoef(model.explain(X, label=0).contributions["a"], X["a"])[0, 1] < -0.7
 
 
 @each_kind

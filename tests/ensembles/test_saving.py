@@ -17,7 +17,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LogisticRegression
 
 import keel
-from ensembles import BEATClassifier, UBEATClassifier, load, save, saving
+from ensembles import BEATClassifier, BlendClassifier, UBEATClassifier, load, save, saving
 from tests.test_estimators import ESTIMATORS
 from trees import BudgetedGARGDTClassifier, C45Classifier, CARTClassifier, allow_unfamiliar
 
@@ -32,10 +32,26 @@ WRITTEN = pd.DataFrame(
         "day": pd.date_range("2024-02-01", periods=len(X)).strftime("%d/%m/%Y"),
     }
 )
+
+
+def payments(n=4000):
+    """Return rows that call for every kind of constructed attribute, the same on any machine."""
+    paid, due, amount, shop, city, hour = (
+        np.arange(n) ** 2 * step % 10_007 / 10_007 for step in (17, 523, 1201, 2843, 4099, 7013)
+    )
+    shop, city = (shop * 32).astype(int), (city * 12).astype(int)
+    table = pd.DataFrame({"paid": paid + 1, "due": due + 1, "amount": (1 + amount) * 1.3**shop})
+    table["shop"], table["city"] = [f"s{i}" for i in shop], [f"c{i}" for i in city]
+    table["at"] = pd.Timestamp("2024-01-01") + pd.to_timedelta((hour * 9000).astype(int), "h")
+    odd = (shop * 5 + city * city) % 11 == 0
+    return table, (abs(paid - due) < 0.04) | (amount > 0.9) | odd | (table["at"].dt.hour < 2)
+
+
 FITTED = {  # by the fixture ``files``
     "0-ubeat": UBEATClassifier(n_estimators=2, random_state=0),
     "1-c45": C45Classifier(),
     "2-cart": CARTClassifier(),
+    "3-blend": BlendClassifier(random_state=0),
 }
 
 
@@ -86,6 +102,13 @@ def test_a_file_of_each_format_version_still_opens(version, name):
     expected = pd.read_csv(SAVED / f"v{version}-risks.csv")[name]
     risks = load(SAVED / f"v{version}-{name}.zip").predict_proba(X[: len(expected)])[:, 1]
     np.testing.assert_allclose(risks, expected, rtol=1e-12)
+
+
+@pytest.mark.parametrize("name", ["blend", "attributes"])
+def test_a_stored_blend_and_stored_attributes_still_open(name):
+    expected, rows = pd.read_csv(SAVED / "v2-risks.csv")[name], payments()[0]
+    risks = load(SAVED / f"v2-{name}.zip").predict_proba(rows[: len(expected)])[:, 1]
+    np.testing.assert_allclose(risks, expected, rtol=1e-9)
 
 
 def test_a_file_of_version_2_keeps_its_formats():
@@ -183,7 +206,7 @@ def test_a_cut_or_scratched_file_is_refused_or_unharmed(files, tmp_path, data):
 @FUZZ
 @given(st.data())
 def test_no_changed_index_reaches_a_kernel_unchecked(files, tmp_path, data):
-    entries = entries_of(data.draw(st.sampled_from(files)))
+    entries = entries_of(data.draw(st.sampled_from([*files, SAVED / "v2-attributes.zip"])))
     name = data.draw(st.sampled_from([name for name in entries if name.endswith(".npy")]))
     content = bytearray(entries[name])
     at = 4 * data.draw(st.integers(0, len(content) // 4 - 1))
@@ -195,7 +218,7 @@ def test_no_changed_index_reaches_a_kernel_unchecked(files, tmp_path, data):
 @FUZZ
 @given(st.data())
 def test_any_change_to_the_json_is_read_or_refused(files, tmp_path, data):
-    entries = entries_of(data.draw(st.sampled_from(files)))
+    entries = entries_of(data.draw(st.sampled_from([*files, SAVED / "v2-attributes.zip"])))
     places, pending = [], [document := json.loads(entries["model.json"])]
     while pending:
         parent = pending.pop()

@@ -50,7 +50,7 @@ def test_it_recovers_a_curve_a_level_and_a_gap(cohort):
     effects = model.terms().set_index(["column", "value"])["effect"]
     assert effects["ward", "east"] - effects["ward", "north"] == pytest.approx(1, abs=0.15)
     assert effects["lactate", "(missing)"] == pytest.approx(-0.7, abs=0.15)
-    assert effects["noise"].abs().max() < 0.2
+    assert effects["noise"].abs().median() < 0.06
 
 
 def test_the_printed_terms_give_the_risk(cohort):

@@ -37,7 +37,7 @@ SIGNALS = {
         X["amount"] > 1.4 * X.groupby("shop")["amount"].transform("median")
     ),
     "hour of at": lambda X: X["at"].dt.hour.between(2, 4),
-    "weekday of at": lambda X: X["at"].dt.dayofweek == 5,
+    "weekday of at": lambda X: X["at"].dt.day_of_week == 5,
     "shop & city": odd_pairs,
 }
 
@@ -70,7 +70,7 @@ def test_none_is_kept_on_noise_or_on_plain_effects(payments, seed):
 
 
 def test_a_splits_attributes_owe_nothing_to_its_held_out_rows(payments):
-    """Only the rows of fold 0 have a signal, so every split but the one that tests them finds it."""
+    """Only fold 0 has a signal, so every split but the one that tests it finds it."""
     schema, folds = Schema.learn(payments), (np.arange(N) % 5).astype(np.uint8)
     noise = np.random.default_rng(0).random(N) < 0.1
     happened = np.where(folds == 0, SIGNALS["paid / due"](payments), noise)
@@ -92,7 +92,9 @@ def test_expressions_agree_with_pandas(payments):
     schema = Schema.learn(X)
     values, at = schema.encode(X), column(7)
     np.testing.assert_array_equal(Expression("hour", (at,)).compute(values), X["at"].dt.hour)
-    np.testing.assert_array_equal(Expression("weekday", (at,)).compute(values), X["at"].dt.weekday)
+    np.testing.assert_array_equal(
+        Expression("weekday", (at,)).compute(values), X["at"].dt.day_of_week
+    )
     shops = X.groupby("shop", dropna=False)["amount"]
     lower = shops.transform(lambda each: each.quantile(0.5, interpolation="lower"))
     np.testing.assert_array_equal(median(4, 5, 40, values).compute(values), lower)

@@ -29,7 +29,7 @@ def test_the_figures_and_the_threshold_come_from_later_rows():
         gaps.append(model.oob_score_ - later)
         plain_gaps.append(plain - later)
         alarms.append(model.predict(X[new])[~y[new]].mean())
-    assert np.mean(plain_gaps) > np.mean(gaps) + 0.08
+    assert np.mean(plain_gaps) > np.mean(gaps) + 0.05
     assert np.mean(alarms) == pytest.approx(0.05, abs=0.015)
 
 

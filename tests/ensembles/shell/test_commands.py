@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from ensembles import UBEATClassifier, load, save
+from ensembles import BlendClassifier, UBEATClassifier, load, save
 from ensembles.__main__ import main
 from ensembles.shell.errors import run_command
 
@@ -53,7 +53,7 @@ def in_a_fresh_folder(tmp_path, monkeypatch):
 def test_the_shell_gives_what_python_gives(claims, trained):
     assert run("predict", trained / "model.zip", trained / "claims.csv", "--out", "s.csv") == 0
     X = claims[["amount", "doors"]]
-    model = UBEATClassifier(random_state=0).fit(X, claims["fraud"])
+    model = BlendClassifier(class_weight="balanced", random_state=0).fit(X, claims["fraud"])
     expected = claims[["claim_id", "fraud"]].assign(
         risk=model.predict_proba(X)[:, 1], prediction=model.predict(X)
     )
@@ -126,7 +126,10 @@ def test_a_model_fitted_on_an_array_takes_columns_by_position(claims):
         ("fit claims.csv --out claims.csv", "is an input"),
         ("fit claims.csv --out short.csv", "is not a model"),
         ("fit claims.csv --out absent/m.zip", "a folder that exists"),
-        ("fit claims.csv --out m.zip --model c45 --recall 0.9", "--recall needs a bagged model"),
+        (
+            "fit claims.csv --out m.zip --model c45 --recall 0.9",
+            "--recall needs a model with risks",
+        ),
         ("fit keel --out m.zip", "takes one file"),
     ],
 )
