@@ -93,13 +93,9 @@ class AdditiveClassifier(LogitClassifier):
         """Draw the effects of some columns, by default of the twelve that matter most."""
         terms, schema = self._terms(label), self._table_schema
         by_name = {schema.names[term.column]: term for term in terms}
-        names = (
-            [columns]
-            if isinstance(columns, str)
-            else list(by_name)[:12]
-            if columns is None
-            else columns
-        )
+        if columns is None:
+            columns = list(by_name)[:12]
+        names = [columns] if isinstance(columns, str) else columns
         if unknown := [name for name in names if str(name) not in by_name]:
             raise ValueError(f"The model has no term for the column {unknown[0]!r}.")
         shown = [by_name[str(name)] for name in names]
