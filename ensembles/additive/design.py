@@ -4,12 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trees import sizes
+from ensembles.attributes.sampling import sorted_sample
 
 KNOTS = np.array([0.005, 0.05, 0.2, 0.4, 0.6, 0.8, 0.95, 0.995])  # quantiles; beyond, it is flat
 # The prior sizes of effects, relative to a step of one ramp.
 LINE_VARIANCE, RANK_VARIANCE, LEVEL_SCALE, GAP_SCALE = 0.3, 1.0, 1.5, 3.0
 MAX_DENSE_LEVELS = 24
+MIN_ROWS_FOR_CURVE = 30
 
 
 class Basis(NamedTuple):
@@ -45,20 +46,26 @@ def _places(values: np.ndarray, knots: np.ndarray) -> np.ndarray:
     return np.interp(values.clip(knots[0], knots[-1]) / unit, knots / unit, np.arange(len(knots)))
 
 
+def _knots(known: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """Return quantiles of sorted values. A value that most rows have, such as 0, takes only one."""
+    if not len(known):
+        return np.zeros(1)
+    middle = known[len(known) // 2]
+    others = known[known != middle]
+    if not 0 < len(others) < len(known) / 2:
+        return np.unique(known[(shares * len(known)).astype(int)])
+    if len(others) < MIN_ROWS_FOR_CURVE:
+        shares = np.array([0.25, 0.75])
+    return np.union1d(others[(shares * len(others)).astype(int)], middle)
+
+
 def number_basis(column: int, values: np.ndarray, smooth: bool, sign: int) -> Basis:
     """Return a piecewise linear term. Under a ridge penalty it leans towards a straight line.
 
     The line may be straight in the number or in its rank, which suits a skewed one.
     """
-    known = np.sort(values[:: max(len(values) // sizes.ROWS_FOR_QUANTILES, 1)])
-    known = known[: known.searchsorted(np.inf)]
-    knots = np.zeros(1)
-    if len(known):
-        knots = np.unique(
-            known[(KNOTS[:: 1 if smooth else len(KNOTS) - 1] * len(known)).astype(int)]
-        )
-    if len(knots) == 1 and len(known):  # a rare flag
-        knots = np.unique([np.nanmin(values), np.nanmax(values)])
+    known = sorted_sample(values)
+    knots = _knots(known, KNOTS if smooth else KNOTS[[0, -1]])
     ramps = np.tril(np.ones((len(knots), len(knots) - 1)), -1)  # each one's height at each knot
     if len(knots) > 1:
         place = _places(known, knots)

@@ -56,7 +56,8 @@ def fit_additive(
         terms.append(term)
         intercepts = intercepts + mean
     terms.sort(key=lambda term: term.column)
-    return FittedPart(AdditiveTerms(terms, intercepts), as_logits(logits))
+    held_out = as_logits(logits) + inner.prevalence_shifts(training)
+    return FittedPart(AdditiveTerms(terms, intercepts), held_out)
 
 
 def _problem(
@@ -71,8 +72,9 @@ def _problem(
                 values[:, j], knots, effects.astype(np.float32)
             ).T
             at += len(own)
-    sizes = np.array([len(basis.signs) for basis in wide], dtype=np.int64)
-    levels = codes_of(values[:, [basis.column for basis in wide]]) % sizes + sizes.cumsum() - sizes
+    widths = np.array([len(basis.signs) for basis in wide], dtype=np.int64)
+    codes = codes_of(values[:, [basis.column for basis in wide]])
+    levels = codes % widths + widths.cumsum() - widths
     entries = (
         np.ones(levels.size, dtype=np.float32),
         levels.ravel(),
@@ -80,7 +82,7 @@ def _problem(
     )
     return Problem(
         dense=dense,
-        indicators=sparse.csr_array(entries, (len(rows), sizes.sum())),
+        indicators=sparse.csr_array(entries, (len(rows), widths.sum())),
         labels=training.labels[rows],
         n_classes=len(training.classes),
         training_weights=np.array(
@@ -93,8 +95,11 @@ def _problem(
 
 def _best_penalties(problem: Problem) -> Solution:
     """Move each block's penalty in turn, down or else up, while the held-out loss falls."""
-    sizes = 1, len(problem.dense) - 1, problem.indicators.shape[1]
-    blocks, penalties = np.repeat([INTERCEPT, DENSE, MANY_LEVELS], sizes), np.array(FIRST_PENALTIES)
+    widths = 1, len(problem.dense) - 1, problem.indicators.shape[1]
+    blocks, penalties = (
+        np.repeat([INTERCEPT, DENSE, MANY_LEVELS], widths),
+        np.array(FIRST_PENALTIES),
+    )
     best = regression.solve(problem, penalties[blocks], regression.start(problem))
     for block in np.unique(blocks[1:]):
         for factor in (1 / STEP, STEP):

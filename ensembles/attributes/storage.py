@@ -44,8 +44,11 @@ def _is_sound(expression: Expression, n_levels: np.ndarray) -> bool:
         return not levels and 0 <= expression.index < len(n_levels)
     if operation in ARITHMETIC:
         return levels == [0, 0] and _size(expression) <= 4 * MAX_COLUMNS
+    on_columns = all(operand.operation == "column" for operand in expression.operands)
+    if operation not in ("rate", "count") and not on_columns:
+        return False
     if operation in CALENDAR:
-        return levels == [0] and expression.operands[0].operation == "column"
+        return levels == [0]
     if operation == "cross":
         return (
             2 <= len(levels) <= MAX_COLUMNS and all(levels) and len(np.unique(table)) == len(table)

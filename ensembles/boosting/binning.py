@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ensembles.attributes.expressions import codes_of
-from trees import sizes
+from ensembles.attributes.sampling import sorted_sample
 from trees.engine.boosting.histogram import find_bins
 
 N_BINS = 64
@@ -22,8 +22,7 @@ class BinnedColumn(NamedTuple):
 
 def bin_edges(values: np.ndarray) -> np.ndarray:
     """Return edges between values, at quantiles that lie closer in the tails, as rare events do."""
-    ordered = np.sort(values[:: max(len(values) // sizes.ROWS_FOR_QUANTILES, 1)]).astype(np.float64)
-    ordered = ordered[: ordered.searchsorted(np.inf)]
+    ordered = sorted_sample(values)
     ends = np.flatnonzero(ordered[1:] > ordered[:-1])  # the last row of each value but the greatest
     if len(ends) >= N_BINS:
         shares = (1 - np.cos(np.linspace(0, np.pi, N_BINS + 1)[1:-1])) / 2

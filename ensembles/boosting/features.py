@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from ensembles.attributes.expressions import Expression, codes_of, column
 from ensembles.boosting.binning import BinnedColumn, bin_levels, bin_numbers
@@ -73,15 +74,21 @@ class Features:
                 )
                 for c in self._rated.tolist()
             ]
-        if n_levels > MANY_LEVELS:
-            counts = np.bincount(codes, minlength=n_levels + 1).astype(np.float64)
-            counts[-1] = 0
-            # A new row is not among those counted, so neither is a training row among its own.
-            others = np.maximum(counts[codes] - 1, 0)
-            features.append(
-                Feature(Expression("count", (source,), table=counts), bin_numbers(others))
-            )
+        # A count of all rows would tell an early row what is yet to come.
+        if n_levels > MANY_LEVELS and self.training.time is None:
+            features.append(self._count(source, n_levels))
         return features
+
+    def _count(self, source: Expression, n_levels: int) -> Feature:
+        """Count each level's rows. A new row is not among them, so none counts its own group."""
+        codes, groups = self._codes[source], self.training.groups
+        counts, own = np.bincount(codes, minlength=n_levels + 1).astype(np.float64), np.ones(1)
+        counts[-1] = 0
+        if groups is not None:
+            cells = pd.factorize(groups.astype(np.int64) * (n_levels + 1) + codes)[0]
+            own = np.bincount(cells)[cells]
+        others = np.maximum(counts[codes] - own, 0)
+        return Feature(Expression("count", (source,), table=counts), bin_numbers(others))
 
     def _cross_fitted(self, rate: Expression, train: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """Return rates from the training rows, less the part of them that a row itself lies in."""

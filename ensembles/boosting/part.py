@@ -31,7 +31,7 @@ def fit_boosted(booster: Booster, construct: bool, rng: np.random.Generator) -> 
         if tried.loss > best.loss - MIN_FALL:
             break
         best, attributes = tried, extended
-    return FittedPart(best.trees, best.logits)
+    return FittedPart(best.trees, best.logits + booster.inner.prevalence_shifts(booster.training))
 
 
 def _search(

@@ -19,6 +19,7 @@ from trees.model.storage import checked_array, require
 from trees.typing import ClassWeight, Label, State, TableLike
 
 _SHARE = between(0, 1, closed=False).or_none()
+MIN_EVIDENCE = 5  # rare rows or groups: one for each inner fold
 _THRESHOLDS = {
     "false_alarm_rate": _SHARE,
     "recall": _SHARE,
@@ -108,7 +109,7 @@ class RiskClassifier(Classifier, metaclass=ABCMeta):
             positive = training.positive(self.pos_label)
             self.threshold_ = self._threshold(full, half, positive, held_out.n_members)
         self.oob_score_ = mean_auroc(full.votes, full.labels, full.weights)
-        self.notes_ = training.screening.notes
+        self.notes_ = (*training.screening.notes, *_thin_evidence(training))
         self._remember(training, self.pos_label)
 
     def _threshold(
@@ -151,3 +152,16 @@ def _names(columns: str | Sequence[str] | None) -> tuple[str, ...]:
         if isinstance(columns, str)
         else tuple(map(str, () if columns is None else columns))
     )
+
+
+def _thin_evidence(training: Training) -> list[str]:
+    """Return a note if all but a few rows, or groups, are of one class."""
+    is_rare = training.labels != np.bincount(training.labels).argmax()
+    groups = training.groups
+    n = int(is_rare.sum()) if groups is None else len(np.unique(groups[is_rare]))
+    if n >= MIN_EVIDENCE:
+        return []
+    return [
+        f"Only {n} of the {'rows' if groups is None else 'groups'} can show a rarer class, so the "
+        "held-out score, the risks and the threshold mean little."
+    ]

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import ClassVar, Self
 
 import numpy as np
@@ -27,6 +28,7 @@ from trees.typing import ClassWeight, Label, Seed, State, TableLike
 RARE_SHARE = 0.2  # with less outside the commonest class, predict is class-balanced by default
 PULL = 15.0  # towards the prior weights: as if each were known to within a quarter
 MAX_SLOPE = 3.0
+MIN_SLOPE = 0.05  # of all parts together, so that their ranking survives a weak signal
 
 
 @with_parameters
@@ -163,9 +165,9 @@ class LogitClassifier(RiskClassifier):
         prior = Logistic(
             self._prior_slopes(list(fitted), training), np.zeros(len(training.classes))
         )
-        # A lone part keeps some weight, so that its ranking survives a weak signal.
-        bounds = (0.05 if len(fitted) == 1 else 0.0, MAX_SLOPE)
-        return fit_logistic(scores, labels, weights / weights.mean(), prior, PULL, bounds)
+        fit = partial(fit_logistic, scores, labels, weights / weights.mean(), prior, PULL)
+        free = fit((0.0, MAX_SLOPE))
+        return free if free.slopes.sum() >= MIN_SLOPE else fit((MIN_SLOPE / len(fitted), MAX_SLOPE))
 
     def _held_out(
         self, fitted: list[FittedPart], training: Training, inner: InnerSplits
@@ -182,7 +184,9 @@ class LogitClassifier(RiskClassifier):
 
     def _decision_weights(self, training: Training) -> np.ndarray:
         priors = training.priors
-        is_rare = self.class_weight is None and priors.max() > 1 - RARE_SHARE
+        # By rows or by weight, so that survey weights cannot tip a rare class over the line.
+        commonest = max(priors.max(), np.bincount(training.labels).max() / len(training.labels))
+        is_rare = self.class_weight is None and commonest > 1 - RARE_SHARE
         return (
             np.asarray(1 / priors)
             if is_rare or self.class_weight == "balanced"

@@ -56,6 +56,22 @@ class InnerSplits(NamedTuple):
         others = ~np.eye(len(self.splits), dtype=bool)
         return others if len(self.final) > 1 else np.tril(others)
 
+    def prevalence_shifts(self, training: Training) -> np.ndarray | float:
+        """Return what the scored rows' logits would gain from the final fit's prevalence.
+
+        With times, the final fit has seen a change that the others have not. Uncorrected, the
+        offsets that are fitted to their predictions would count that change a second time.
+        """
+        if training.time is None:
+            return 0.0
+        n_classes = len(training.classes)
+        totals = [
+            np.bincount(training.labels, self.weights * s.train, n_classes) for s in self.splits
+        ]
+        logs = np.log(np.clip(totals, 0.1, None))
+        shifts = (logs[-1] - logs)[self.folds[self.scored.rows]]
+        return np.asarray(shifts - shifts[:, :1])
+
 
 def n_rare(training: Training) -> int:
     """Return the rows outside the commonest class, which bound what a model can learn."""

@@ -72,30 +72,29 @@ class Members(ABC, Generic[Member]):
         training = bags.training
         self._prepare(training)
 
-        def grow(bags: Bags) -> list[Batch[Member]]:
+        def grow(bags: Bags) -> HeldOut:
             tasks = list(self._tasks(bags, alphas, rng))
             batches: list[Batch[Member]] = Parallel(n_jobs, prefer="threads")(tasks)
             self._keep([member for batch in batches for member in batch.members], training)
-            return batches
+            full, half = (_tally(batches, each, training) for each in (slice(None), slice(1)))
+            return HeldOut(full, half, len(alphas))
 
-        if training.time is not None:
-            later = VoteTally.empty(len(training.classes), len(training.labels))
-            for train, test in training.forward_splits:
-                grow(bags.within(train))
-                rows = np.flatnonzero(test)
-                later.add(rows, self._summed_votes(training, rows), len(alphas))
-            grow(bags)
-            return HeldOut(later, None, len(alphas))
-        batches = grow(bags)
-
-        def tally(parts: slice) -> VoteTally:
-            total = VoteTally.empty(len(training.classes), len(training.labels))
-            for batch in batches:
-                for part in batch.tallies[parts]:
-                    total.add(batch.rows, part.sums, part.n_voters)
-            return total
-
-        return HeldOut(tally(slice(None)), tally(slice(1)), len(alphas))
+        if training.time is None:
+            return grow(bags)
+        windows = []
+        for train, test in training.forward_splits:
+            usual, rows = (
+                _usual_vote(grow(bags.within(train)), train, training),
+                np.flatnonzero(test),
+            )
+            windows.append((rows, self._summed_votes(training, rows) / usual[:, None]))
+        # With more rows, or more rare ones, the whole ensemble votes higher or lower throughout.
+        usual = _usual_vote(grow(bags), np.ones(len(training.labels), dtype=bool), training)
+        later = VoteTally.empty(len(training.classes), len(training.labels))
+        for rows, relative in windows:
+            votes = relative * usual[:, None]
+            later.add(rows, len(alphas) * votes / votes.sum(axis=0), len(alphas))
+        return HeldOut(later, None, len(alphas))
 
     @abstractmethod
     def scores(self, X: TableLike | Examples, n_jobs: int | None) -> np.ndarray:
@@ -160,6 +159,20 @@ class IndependentMembers(Members[Member]):
             if len(outside := untouched_rows(bag)):
                 tallies[i % 2].add(outside, self._votes(members[-1], training, outside), 1)
         return Batch(members, slice(None), tallies)
+
+
+def _tally(batches: Sequence[Batch[Member]], halves: slice, training: Training) -> VoteTally:
+    total = VoteTally.empty(len(training.classes), len(training.labels))
+    for batch in batches:
+        for half in batch.tallies[halves]:
+            total.add(batch.rows, half.sums, half.n_voters)
+    return total
+
+
+def _usual_vote(held_out: HeldOut, trained_on: np.ndarray, training: Training) -> np.ndarray:
+    """Return an ensemble's mean held-out vote on its own rows of the commonest class."""
+    rows = trained_on & (training.labels == np.bincount(training.labels).argmax())
+    return np.asarray((held_out.full.sums @ rows + 1) / (held_out.full.n_voters @ rows + 1))
 
 
 def takes_alpha(estimator: BaseEstimator) -> bool:
