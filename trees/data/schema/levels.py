@@ -13,7 +13,7 @@ NEW = -1.0
 """The code of a level that training never saw, until it is counted and becomes NaN."""
 
 _SEVERAL = -2.0
-_DECIMAL = re.compile(r"(\d+)[.,](\d*?)0*")
+_DECIMAL = re.compile(r"(\d+)(?:\.|,(?!000$))(\d*?)0*")  # 1,000 is not 1
 
 
 def factorize(column: pd.Series) -> tuple[np.ndarray, list[object]]:

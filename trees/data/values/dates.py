@@ -97,7 +97,7 @@ def read_dates(
         with contextlib.suppress(pa.ArrowInvalid):  # as programs write them, and many times faster
             return Dates(known.cast(pa.timestamp("us")).to_pandas(), None, None)
     written = _Written(known)
-    if day_first is None and written.may_start_with_years():
+    if written.may_start_with_years():
         raise Ambiguous(
             f"{first_known(known)[0].as_py()!r} may have the day or the year first. "
             "Write the dates as 2024-01-31."

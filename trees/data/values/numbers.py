@@ -27,6 +27,8 @@ _AMOUNT = (
     rf"(?P<after>[-)]?)(?P<unit>{UNIT})??(?P<end>[-)]?)$"
 )
 _NIL = rf"^(?:({CURRENCY})\s*[-–—]+|[-–—]+\s*({CURRENCY}))$"  # how accountants write zero
+_RAISED = re.compile(r"(?<=[0-9])(?=[⁻⁰¹²³⁴-⁹])")  # where an exponent starts
+_POWER_OF_TEN = r"^([<>=≤≥ ]*)10\^(-?\d+)( |$)"
 _BEFORE_DIGITS = re.compile(r"(\D{0,12})\d")
 _PLAIN = re.compile(r"([-+]?(\d++\.?\d*+|\.\d++)([eE][-+]?\d++)? )++")
 _NO_THOUSANDS = re.compile(r"\.(?!\d{3}\D)|(?<!\d)0?\.|\d{4}\.")  # 1.234 may be 1234
@@ -37,6 +39,7 @@ _NO_RESULT = re.compile(
 _BELOW_ALL = re.compile(
     r"(not|none) detect\w+|undetect\w+|neg(ative)?|bdl|blq|bql|(<|below) ?(l?lo[dq]|dl|detection.*)"
 )
+_NAME = r"^\s\p{Lu}\pL*\.?( \pL+\.?)+$"  # what follows the number in 12 Main St
 _PAST_THE_LIMIT = 1e-4  # of the limit: enough for float32 to tell <5 from 5
 _VARIED = 10  # more distinct numbers than this are a measurement, not a set of categories
 
@@ -81,7 +84,9 @@ class Amounts:
         levels, self.rows = distinct(known)
         self.levels = _in_plain_characters(levels)
         self.counts = np.bincount(self.rows + 1, minlength=len(levels) + 1)[1:]
-        parts = pc.extract_regex(pc.replace_substring_regex(self.levels, _NIL, r"\1\2 0"), _AMOUNT)
+        spelt_out = pc.replace_substring_regex(self.levels, _NIL, r"\1\2 0")
+        spelt_out = pc.replace_substring_regex(spelt_out, _POWER_OF_TEN, r"\11e\2\3")
+        parts = pc.extract_regex(spelt_out, _AMOUNT)
         self.part = {each.name: pc.struct_field(parts, each.name) for each in parts.type}
         signs = self._joined("before", "sign", "after", "end")
         self.negative = matches(signs, r"[-(]")
@@ -168,6 +173,8 @@ class Amounts:
 
     def _mixes_measures(self) -> bool:
         """Tell many values in a few units (75 kg, 165 lb) from labels (3 days, 2 years)."""
+        if matches(self.part["unit"], _NAME)[self.fits].mean() > 0.5:
+            return False
         n_units = len(set(self.units[self.fits]))
         return bool(self.fits.sum() > _VARIED * n_units and not self._are_ordinals())
 
@@ -220,5 +227,6 @@ class Amounts:
 def _in_plain_characters(levels: pa.Array) -> pa.Array:
     if pc.all(pc.string_is_ascii(levels)).as_py():
         return levels
-    plain = [unicodedata.normalize("NFKC", each).replace("−", "-") for each in levels.to_pylist()]
+    marked = (_RAISED.sub("^", each) for each in levels.to_pylist())  # or 10⁵ would become 105
+    plain = [unicodedata.normalize("NFKC", each).replace("−", "-") for each in marked]
     return pa.array(plain, pa.string())

@@ -77,6 +77,9 @@ def test_expiry_dates_with_short_years_may_lie_ahead(read):
         (["5.1 x10^9/L", "7 x10^9/L"], [5.1, 7]),
         (["88 mL/min/1.73m2", "61 mL/min/1.73m2"], [88, 61]),
         (["36.6°C", "38 °C"], [36.6, 38]),
+        (["10³", "10^5", "50000", "10⁻²"], [1000, 100_000, 50_000, 0.01]),
+        (["10⁵ CFU/mL", "200 CFU/mL"], [100_000, 200]),
+        (["5.1 x10⁹/L", "7 x10^9/L"], [5.1, 7]),
         (["1 day", "2 days"], [1, 2]),
         ([1.5, "?", 2], [1.5, np.nan, 2]),
         (["1", "2", "Not Done", "1"], [1, 2, np.nan, 1]),
@@ -122,6 +125,7 @@ def test_lab_values_get_a_note():
         ["3G", "4G", "5G"],
         ["1st", "2nd", "3rd", "4th"],
         ["INV 1042", "INV 1043"],
+        [f"{n} {street}" for n in range(1, 40) for street in ("Main St", "Oak Ave", "Elm Rd.")],
         ["1.2.10", "1.3.11"],
     ],
 )
