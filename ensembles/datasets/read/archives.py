@@ -3,6 +3,7 @@
 import bz2
 import gzip
 import lzma
+import re
 import tempfile
 import zipfile
 import zlib
@@ -23,6 +24,7 @@ _OPENERS: dict[str, Callable[[Path], BufferedIOBase]] = {
 }
 # zipfile raises RuntimeError for a password, and for a method of compression that it lacks.
 _DAMAGE = (OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error, lzma.LZMAError)
+_MAY_BE_A_TABLE = re.compile(r"(?i)(?!readme|licen[cs]e).*\.(txt|tab|data)")
 _BYTES_AT_ONCE = 1 << 20
 
 
@@ -70,6 +72,14 @@ def _table_in(archive: zipfile.ZipFile) -> str:
     """Return the only table of an archive, which may also hold a readme or a licence."""
     files = [name for name in archive.namelist() if not (name.endswith("/") or is_hidden(name))]
     tables = [name for name in files if PurePosixPath(name).suffix.lower() in TABLES] or files
+    if len(tables) == 1:  # it may be the codebook of a larger text file
+        size = archive.getinfo(tables[0]).file_size
+        tables += [
+            name
+            for name in files
+            if _MAY_BE_A_TABLE.fullmatch(PurePosixPath(name).name)
+            and archive.getinfo(name).file_size > size
+        ]
     if len(tables) != 1:
         raise ValueError(
             f"the archive must hold one table, but holds {listing(tables) or 'nothing'}. "

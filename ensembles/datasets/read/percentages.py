@@ -14,24 +14,26 @@ _SCALED = re.compile(r'(?<!["\\])%')  # a quoted or escaped sign is only shown, 
 
 
 def restore_percent_signs(table: RawTable, path: Path, names: Collection[str]) -> None:
-    """Write 12% for 0.12 in those of the named columns that an Excel file shows so."""
+    """Write 12% for 0.12 in those cells of the named columns that an Excel file shows so."""
     if not names or path.suffix.lower() not in (".xlsx", ".xlsm"):
         return
-    for name in _shown_as_percentages(path, names):
-        table.columns[name] = pa.chunked_array(
-            [list(map(_as_percentage, table.columns[name].to_pylist()))], pa.string()
-        )
+    for name, shown in _shown_as_percentages(path, names).items():
+        if shown:
+            cells = [_as_shown(cell, shown) for cell in table.columns[name].to_pylist()]
+            table.columns[name] = pa.chunked_array([cells], pa.string())
 
 
-def _shown_as_percentages(path: Path, names: Collection[str]) -> list[str]:
+def _shown_as_percentages(path: Path, names: Collection[str]) -> dict[str, set[str]]:
+    """Return, as percentages, those of each column's numbers that are always shown so."""
     import openpyxl  # few files need it, and it is slow to import
 
-    shown: dict[str, list[bool]] = {name: [] for name in names}
+    scaled: dict[str, set[str]] = {name: set() for name in names}
+    plain: dict[str, set[str]] = {name: set() for name in names}
     with path.open("rb") as file, warnings.catch_warnings(action="ignore"):  # of unread styles
         try:
             book = openpyxl.load_workbook(file, read_only=True, data_only=True)
         except (zipfile.BadZipFile, KeyError):  # an older kind of workbook under this name
-            return []
+            return {}
         for sheet in (each for each in book.worksheets if each.sheet_state == "visible"):
             headings: dict[int, str] = {}
             for row in sheet.iter_rows():
@@ -39,12 +41,18 @@ def _shown_as_percentages(path: Path, names: Collection[str]) -> list[str]:
                     if isinstance(cell.value, str) and cell.value.strip() in names:
                         headings[j] = cell.value.strip()
                     elif j in headings and isinstance(cell.value, int | float):
-                        shown[headings[j]].append(bool(_SCALED.search(cell.number_format)))
-    return [name for name, cells in shown.items() if cells and all(cells)]
+                        found = scaled if _SCALED.search(cell.number_format) else plain
+                        found[headings[j]].add(_as_percentage(cell.value))
+    return {name: scaled[name] - plain[name] for name in names}
 
 
-def _as_percentage(cell: str) -> str:
+def _as_shown(cell: str, shown: set[str]) -> str:
     try:
-        return f"{float(cell) * 100:.15g}%"  # 15 digits are all that a workbook keeps
+        percentage = _as_percentage(float(cell))
     except ValueError:
         return cell
+    return percentage if percentage in shown else cell
+
+
+def _as_percentage(number: float) -> str:
+    return f"{float(f'{number:.15g}') * 100:.15g}%"  # 15 digits are all that a workbook keeps

@@ -23,13 +23,15 @@ class RawTable:
 
     ``decimal`` is the mark to assume where nothing in the file shows one. ``rows`` is each
     row's number below the header, counting from 1 and counting the empty rows that were left out;
-    None stands for 1, 2, 3 and so on.
+    None stands for 1, 2, 3 and so on. ``other_forms`` has the codes of a column that is given as
+    its value labels, and the labels of one that is given as its codes.
     """
 
     columns: dict[str, pd.Series | Cells]
     notes: list[str] = field(default_factory=list)
     decimal: str | None = "."
     rows: np.ndarray | None = None
+    other_forms: dict[str, pd.Series] = field(default_factory=dict)
 
     def find(self, wanted: str) -> str:
         """Return the column that a user means; case and separators matter only in a tie."""
@@ -59,7 +61,7 @@ class RawTable:
             {
                 column.name: column.read(written[name], self.decimal, proven)
                 if name in written
-                else self._typed(name)
+                else self._typed_like(name, column)
                 for name, column in trained.items()
             }
         )
@@ -69,6 +71,12 @@ class RawTable:
 
     def _typed(self, name: str) -> Reading:
         return Reading(self.columns[name])
+
+    def _typed_like(self, name: str, trained: Column) -> Reading:
+        """Choose between labels and codes as training did, whichever values these rows hold."""
+        if name not in self.other_forms:
+            return self._typed(name)
+        return Reading(max(self.columns[name], self.other_forms[name], key=trained.count_known))
 
     def _assemble(self, readings: Mapping[str, Reading]) -> pd.DataFrame:
         frame = pd.DataFrame({name: each.values for name, each in readings.items()}, copy=False)

@@ -34,18 +34,19 @@ def read_statistical(path: Path) -> RawTable:
         raise ValueError(f"this is not a readable Stata, SPSS or SAS file ({error}).") from None
     if frame.empty:
         raise pd.errors.EmptyDataError("there are no data rows.")
-    columns, scales = {}, []
+    columns, other_forms, scales = {}, {}, []
     for name, column in frame.items():
         labels = label_sets.get(header.variable_to_label.get(name), {})
         columns[name] = column = _typed(column)
         values = column.dropna().unique() if labels else []
         n_labelled = sum(value in labels for value in values)
         if n_labelled > len(values) / 2:
-            columns[name] = _labelled(column, labels)
+            columns[name], other_forms[name] = _labelled(column, labels), column
         elif n_labelled:
+            other_forms[name] = _labelled(column, labels)
             scales.append(name)
     note = f"Read without their value labels, which most values lack: {listing(scales)}."
-    return RawTable(columns, [note] if scales else [])
+    return RawTable(columns, [note] if scales else [], other_forms=other_forms)
 
 
 def _sas_catalog(path: Path) -> dict[str, dict[float, str]]:

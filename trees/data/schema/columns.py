@@ -11,7 +11,7 @@ import pandas as pd
 from pandas.api import types
 
 from trees.data.schema.familiarity import ENOUGH_ROWS, is_allowed
-from trees.data.schema.levels import Levels, factorize
+from trees.data.schema.levels import NEW, Levels, factorize
 from trees.data.values.cells import Ambiguous, BadCell, Cells, cells_of
 from trees.data.values.formats import Format
 from trees.data.values.reading import Reading, naming, read_as
@@ -69,6 +69,15 @@ class Column:
         elif self.format is not None and (self.format.unit or written):
             self.check_unit(_numbers(values), written)
         return _seconds(values) if self.kind == "date" else _numbers(values)
+
+    def count_known(self, values: pd.Series) -> int:
+        """Return how many values are numbers or levels to this column; 0 if it refuses them."""
+        try:
+            encoded = self.encode(values)
+        except ValueError:
+            return 0
+        is_new = (encoded == NEW) & (self.kind == "text")
+        return int((~np.isnan(encoded) & ~is_new).sum())
 
     def read(
         self, cells: Cells, usual: str | None, proven: Callable[[], str | None] = lambda: None

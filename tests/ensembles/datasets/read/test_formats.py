@@ -15,7 +15,9 @@ import pytest
 import keel
 from ensembles.datasets import find_sources, read_table
 from ensembles.datasets.read import archives
+from ensembles.datasets.read.percentages import restore_percent_signs
 from ensembles.datasets.read.tables import open_table
+from trees.data.schema import Schema
 
 ROWS = [f"C{i},{20 + 7 * i % 50},{i * 12.25 + 3},{int(i % 5 == 0)}" for i in range(30)]
 CLAIMS = "\n".join(["claim,age,amount,fraud", *ROWS, ""])
@@ -186,3 +188,43 @@ def test_spare_commas_in_arff_are_read_as_weka_reads_them(tmp_path, row):
     header = "@relation r\n@attribute a real\n@attribute b real\n@attribute y {n,,p,}\n@data\n"
     frame = keel.parse(write(tmp_path / "r.arff", f"{header}{row}\n")).frame
     assert frame.to_numpy().tolist() == [[1, 2, "p"]]
+
+
+def test_a_codebook_is_not_taken_for_the_table_of_an_archive(tmp_path):
+    with zipfile.ZipFile(tmp_path / "study.zip", "w") as archive:
+        archive.writestr("claims.txt", CLAIMS)
+        archive.writestr("codebook.csv", "name,meaning\nage,in years\n")
+        archive.writestr("LICENSE.txt", CLAIMS)
+    with pytest.raises(ValueError, match=r"holds 'codebook.csv', 'claims.txt'\."):
+        read_table(tmp_path / "study.zip")
+
+
+@pytest.mark.parametrize(
+    ("labels", "training", "scoring", "values"),
+    [
+        ({1: "never", 5: "always"}, [1, 2, 3, 4, 5], [1, 3, 5], [1, 3, 5]),
+        ({1: "never", 5: "always"}, [1, 2, 5], [1, 2], [0, 1]),
+        ({1: "10 mg", 2: "20 mg"}, [1, 2], [2], [20]),
+    ],
+)
+def test_value_labels_are_used_as_in_training(tmp_path, labels, training, scoring, values):
+    def saved(codes):
+        path = tmp_path / "trial.sav"
+        frame = pd.DataFrame({"a": codes})
+        pyreadstat.write_sav(frame, str(path), variable_value_labels={"a": labels})
+        return open_table(path)
+
+    schema = Schema.learn(saved(training).frame())
+    X = saved(scoring).frame_like({"a": schema.columns[0]})
+    assert schema.encode(X)[:, 0].tolist() == values
+
+
+def test_each_percent_cell_is_read_as_it_is_shown(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["rate", "n"])
+    for value, shown in [(0.12, "0%"), (1 / 3, "0%"), (15, "General"), ("NaN", "0%"), ("7", "0%")]:
+        book.active.append([value, 1])
+        book.active.cell(book.active.max_row, 1).number_format = shown
+    book.save(path := tmp_path / "book.xlsx")
+    restore_percent_signs(table := open_table(path), path, ["rate"])
+    np.testing.assert_allclose(table.frame()["rate"], [12, 100 / 3, 15, np.nan, 7])
