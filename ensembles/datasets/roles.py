@@ -52,8 +52,6 @@ def split_roles(
     if isinstance(y, str) and y in [each for each in (groups, time) if isinstance(each, str)]:
         raise ValueError(f"column {y!r} cannot be both the target and the group or time.")
     X = _as_frame(X)
-    if isinstance(X, Examples) and time is None:
-        time = X.times
     given = {"y": y, "groups": groups, "time": time, "weights": weights}
     index = pd.RangeIndex(1, len(X) + 1) if row_numbers is None else pd.Index(row_numbers)
     columns = {

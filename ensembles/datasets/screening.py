@@ -10,11 +10,10 @@ from ensembles.datasets.dataset import Dataset, Options, refuse_gaps
 from ensembles.datasets.labels import choose_positive, clean_labels, find_unlabelled
 from ensembles.datasets.roles import Column, Roles, split_roles
 from ensembles.datasets.suites import is_bundled
+from trees.data.folds import group_numbers, read_moments
 from trees.data.schema import Schema
 from trees.data.screening import Overrules, Screening, screen_table
 from trees.data.screening.notes import listing
-from trees.data.values.dates import parse_times
-from trees.data.values.spelling import spelling_key
 from trees.logic import Examples
 from trees.typing import Label, TableLike
 
@@ -108,7 +107,7 @@ def screen(name: str, roles: Roles, options: Options, declared: bool = False) ->
         labels,
         positive,
         found.groups,
-        time,
+        found.declared_time if time is None else time,
         notes=(*notes, *respelt, *found.notes),
         repeated_share=found.repeated_share,
         weights=None if roles.weights is None else roles.weights.to_numpy(),
@@ -142,22 +141,18 @@ def _overrules(roles: Roles, options: Options) -> Overrules:
 
 
 def _group_numbers(column: pd.Series) -> np.ndarray:
-    codes, names = pd.factorize(column)
-    refuse_gaps(codes < 0, column, "group", "remove those rows")
-    return pd.factorize(pd.Series([spelling_key(name) for name in names.tolist()]))[0][codes]
+    numbers = group_numbers(column)
+    refuse_gaps(numbers < 0, column, "group", "remove those rows")
+    return numbers
 
 
 def _moments(column: pd.Series) -> np.ndarray:
     try:
-        times = parse_times(column.reset_index(drop=True))
+        moments = read_moments(column)
     except ValueError as error:
         raise ValueError(f"column {column.name!r} must hold numbers or dates: {error}") from None
-    refuse_gaps(times.isna().to_numpy(), column, "time", "remove those rows")
-    if times.dtype.kind == "M":
-        return times.to_numpy("datetime64[us]")
-    if times.dtype.kind == "m":
-        times = times.dt.total_seconds()
-    return times.to_numpy(dtype=np.int64 if times.dtype.kind == "i" else np.float64)
+    refuse_gaps(pd.isna(moments), column, "time", "remove those rows")
+    return moments
 
 
 def _screen_frame(

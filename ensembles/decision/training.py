@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from trees.data.schema import LeftOut, as_table, column_names
+from trees.data.schema import as_table, column_names
 from trees.data.screening import Overrules, Screening, screen_table
 from trees.data.training import Training
 from trees.logic import Examples
@@ -42,8 +42,6 @@ def screened_training(
         weights = np.where(unlabelled, 0.0, 1.0 if weights is None else weights)
         notes.append(f"Left out {unlabelled.sum():,} rows that have no label.")
     groups, time = _values(X, given.groups, "groups"), _values(X, given.time, "time")
-    if isinstance(X, Examples) and time is None and screen:
-        time = X.times
     training = Training.of(X, given.y, weights, class_weight, groups, time)
     facts = training.labels, training.groups, time is not None
     if isinstance(X, Examples):
@@ -53,13 +51,14 @@ def screened_training(
         found = Screening((), (), training.groups, ())
         if screen:
             training.given, found = training.given.screened(*facts, Overrules())
+        if time is None:
+            training.time = found.declared_time
     else:
         roles = {"group": given.groups, "time": given.time}
         taken = {name: role for role, each in roles.items() if (name := _name_in(X, each, screen))}
         taken = {name: role for name, role in taken.items() if name not in overrules.keep}
         if screen:
-            told = overrules._replace(drop=(*overrules.drop, *taken))
-            found = screen_table(training.given, *facts, told)
+            found = screen_table(training.given, *facts, overrules, roles=taken)
         else:
             found = _as_told(column_names(X), overrules, taken, training.groups)
     training = replace(training, groups=found.groups, screening=found)
@@ -81,14 +80,12 @@ def _values(X: CheckedTable | Examples, column: RoleColumn, role: str) -> ArrayL
 def _name_in(X: CheckedTable, column: RoleColumn, by_value: bool) -> str | None:
     """Return the column of ``X`` that ``column`` names or, with ``by_value``, is."""
     if by_value and isinstance(X, pd.DataFrame) and isinstance(column, pd.Series):
-        return str(column.name) if column.name in X and X[column.name].equals(column) else None
+        same = column.name in X and X[column.name].equals(column.set_axis(X.index))
+        return str(column.name) if same else None
     return column if isinstance(column, str) else None
 
 
 def _as_told(
     names: tuple[str, ...], overrules: Overrules, roles: dict[str, str], groups: np.ndarray | None
 ) -> Screening:
-    overrules.check(names)
-    roles = dict.fromkeys(overrules.drop, "dropped") | roles
-    left_out = [LeftOut(j, name, roles[name]) for j, name in enumerate(names) if name in roles]
-    return Screening(tuple(left_out), overrules.categorical, groups, ())
+    return Screening(tuple(overrules.left_out(names, roles)), overrules.categorical, groups, ())

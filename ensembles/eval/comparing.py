@@ -122,9 +122,9 @@ def compare(
     options = Options(
         target,
         positive,
-        drop=_names(drop),
-        keep=_names(keep),
-        categorical=_names(categorical),
+        drop=drop,
+        keep=keep,
+        categorical=categorical,
         no_group=no_group,
         drop_unlabelled=drop_unlabelled,
     )
@@ -144,6 +144,7 @@ def compare(
             no_group=no_group,
             drop_unlabelled=drop_unlabelled,
         )
+        options, groups, time = Options(), None, None
     elif hasattr(data, "shape"):
         raise ValueError("Give the labels too: compare(X, y), or compare(frame, target=COLUMN).")
     loaders, study, is_suite = find_inputs(data, options, groups, time, n_jobs or 1)
@@ -174,10 +175,6 @@ def compare(
                 log(f"The folder's earlier results were moved to {earlier}.")
             write_outputs(result, folder, command)
     return result
-
-
-def _names(columns: Sequence[str]) -> tuple[str, ...]:
-    return (columns,) if isinstance(columns, str) else tuple(columns)
 
 
 def _gather(

@@ -6,6 +6,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from trees.data.values.dates import parse_times
+from trees.data.values.spelling import spelling_key
 from trees.engine.sampling import deal_to_lightest
 
 
@@ -14,6 +16,29 @@ class Split(NamedTuple):
 
     train: np.ndarray
     test: np.ndarray
+
+
+def group_numbers(column: pd.Series) -> np.ndarray:
+    """Number the groups, with −1 for a gap. The spellings of one name are one group."""
+    codes, names = pd.factorize(column)
+    if names.dtype.kind in "iufbmM":
+        return codes
+    keys = np.array([spelling_key(name) for name in names.tolist()], dtype=object)
+    return np.append(pd.factorize(keys)[0], -1)[codes]
+
+
+def read_moments(column: pd.Series) -> np.ndarray:
+    """Return times as numbers or as datetimes without a zone. Gaps stay gaps."""
+    if isinstance(column.dtype, pd.PeriodDtype):
+        column = column.dt.to_timestamp()
+    times = parse_times(column.reset_index(drop=True))
+    if times.dtype.kind == "M":
+        return times.to_numpy("datetime64[us]")
+    if times.dtype.kind == "m":
+        times = times.dt.total_seconds()
+    if times.dtype.kind == "i" and not times.hasnans:
+        return times.to_numpy(np.int64)
+    return times.to_numpy(np.float64, na_value=np.nan)
 
 
 def forward_splits(
@@ -43,10 +68,20 @@ def forward_splits(
             return splits
     rarest = labels == np.bincount(labels).argmin()
     early, late = ((rarest & rows).sum() for rows in splits[0])
+    why = "" if groups is None else " Earlier rows of a tested group are not trained on."
     raise ValueError(
         "Validating on later rows needs two classes both earlier and later, but the rarest "
-        f"has {early} rows to train on and {late} to test on."
+        f"has {early} rows to train on and {late} to test on.{why}"
     )
+
+
+def can_split_forward(time: np.ndarray, labels: np.ndarray, groups: np.ndarray | None) -> bool:
+    """Tell whether there are two classes to train on, and two later on to test."""
+    try:
+        forward_splits(time, labels, groups, 1)
+    except ValueError:
+        return False
+    return True
 
 
 def _window(moments: np.ndarray, start: int, stop: int, groups: np.ndarray | None) -> Split:

@@ -9,7 +9,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from trees.data.folds import Split, deal_folds, forward_splits, stable_order
+from trees.data.folds import (
+    Split,
+    deal_folds,
+    forward_splits,
+    group_numbers,
+    read_moments,
+    stable_order,
+)
 from trees.data.numeric import NumericEncoder
 from trees.data.schema import Schema
 from trees.data.screening import Screening
@@ -181,8 +188,8 @@ def _encode_groups(groups: Any, kept: np.ndarray) -> np.ndarray:
         raise ValueError(f"groups has the shape {groups.shape}, but X has {len(kept)} rows.")
     if len(unknown := np.flatnonzero(pd.isna(groups) & kept)):
         raise ValueError(f"The group is missing in row {unknown[0]}, counting from 0.")
-    codes, names = pd.factorize(groups[kept])
-    if len(names) < 2:
+    codes = group_numbers(pd.Series(groups[kept]))
+    if not codes.any():
         raise ValueError("All rows are in one group, so none can be held out; two are needed.")
     return codes
 
@@ -190,13 +197,13 @@ def _encode_groups(groups: Any, kept: np.ndarray) -> np.ndarray:
 def _encode_time(time: ArrayLike, kept: np.ndarray) -> np.ndarray:
     if np.shape(time) != kept.shape:
         raise ValueError(f"time has the shape {np.shape(time)}, but X has {len(kept)} rows.")
-    column = pd.Series(time).to_frame("time")
-    if len(unknown := np.flatnonzero(column["time"].isna().to_numpy() & kept)):
+    try:
+        moments = read_moments(pd.Series(time).rename("time").iloc[np.flatnonzero(kept)])
+    except ValueError as error:
+        raise ValueError(f"time must hold numbers or dates: {error}") from None
+    if len(unknown := np.flatnonzero(kept)[pd.isna(moments)]):
         raise ValueError(f"The time is missing in row {unknown[0]}, counting from 0.")
-    schema = Schema.learn(column[kept])
-    if schema.kinds[0] not in ("number", "date"):
-        raise ValueError(f"time must hold numbers or dates, not {column.iloc[0, 0]!r}.")
-    return schema.encode(column[kept])[:, 0]
+    return moments
 
 
 def take_rows(X: CheckedTable | Rows, rows: np.ndarray) -> CheckedTable | Rows:

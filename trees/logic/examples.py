@@ -145,10 +145,7 @@ class Examples:
     @property
     def times(self) -> np.ndarray | None:
         """Each example's declared time, if some are later than others."""
-        if not isinstance(self.store, Database):
-            return None
-        times = self.store.tables[self.store.main].time
-        return None if times is None or len(np.unique(times[self.codes])) < 2 else times[self.codes]
+        return self.store.times(self.codes) if isinstance(self.store, Database) else None
 
     @property
     def notes(self) -> tuple[str, ...]:

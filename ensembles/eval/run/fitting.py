@@ -12,7 +12,7 @@ from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
 
 from ensembles.eval.peers import Encoded
-from trees.data.folds import forward_splits
+from trees.data.folds import can_split_forward
 from trees.typing import Label
 
 _GRIDS = ("param_grid", "param_distributions")
@@ -31,11 +31,8 @@ class RowFacts(NamedTuple):
         groups, time = self.groups, self.time
         if groups is not None and len(pd.unique(groups)) < 2:
             groups = None
-        if time is not None:
-            try:
-                forward_splits(time, codes, groups, 1)
-            except ValueError:
-                time = None
+        if time is not None and not can_split_forward(time, codes, groups):
+            time = None
         return self._replace(groups=groups, time=time)
 
 
@@ -51,11 +48,11 @@ def configure(model: BaseEstimator, positive: Label | None, screened: bool) -> N
     final = final_model(model)
     if not hasattr(final, "get_params"):  # a search may leave a step for its grid to fill
         return
-    settings = final.get_params(deep=False)
-    if positive is not None and settings.get("pos_label", 0) is None:
+    if positive is not None and final.get_params(deep=False).get("pos_label", 0) is None:
         final.set_params(pos_label=positive)
-    if screened and settings.get("screen") is True:
-        final.set_params(screen=False)
+    if screened:  # at any depth, or an ensemble inside a vote would undo the user's overrules
+        on = [name for name, value in model.get_params().items() if value is True]
+        model.set_params(**{name: False for name in on if name.split("__")[-1] == "screen"})
 
 
 def takes(model: BaseEstimator, fact: str) -> bool:

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, TypeAlias
 from ensembles.datasets import Dataset, Options, find_sources
 from ensembles.datasets.read.tables import DECLARED
 from ensembles.eval.run.keys import data_key, digest
+from trees.data.screening import Overrules
 from trees.typing import State
 
 DataSource: TypeAlias = str | os.PathLike[str] | Dataset
@@ -34,6 +35,7 @@ def find_inputs(data: Any, options: Options, groups: object, time: object, n_job
     datasets = [item for item in items if isinstance(item, Dataset)]
     paths = [Path(item) for item in items if not isinstance(item, Dataset)]
     if not paths:
+        _refuse_unheeded(options, groups, time)
         options = Options()
     elif isinstance(groups, str | None) and isinstance(time, str | None):
         options = replace(options, group=groups, time=time)
@@ -50,6 +52,17 @@ def find_inputs(data: Any, options: Options, groups: object, time: object, n_job
         each.files[0].suffix.lower() in DECLARED for each in sources
     )
     return Inputs(loaders, {"data": on_disk + in_memory, **_settings(options)}, is_suite)
+
+
+def _refuse_unheeded(options: Options, groups: object, time: object) -> None:
+    """Raise if the user asks for what can no longer change a data set that is already made."""
+    asked = [name for name in Overrules._fields if getattr(options, name)]
+    asked += [name for name, each in (("groups", groups), ("time", time)) if each is not None]
+    if asked:
+        raise ValueError(
+            f"{asked[0]} cannot change a Dataset, which is already screened. "
+            "Give it to from_frame, or to the Options with which the data are loaded."
+        )
 
 
 def _settings(options: Options) -> State:

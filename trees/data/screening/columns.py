@@ -35,6 +35,8 @@ class Columns:
         names, kinds, positions = list(schema.names), list(schema.kinds), schema.positions.tolist()
         cells = []
         for each in schema.left_out:
+            if each.role != "dropped":
+                continue
             column = _given_column(X, each.position)
             if column.dtype.kind in "iuO" or (column.dtype.kind == "f" and _is_whole(column)):
                 text = column.dtype.kind == "O"

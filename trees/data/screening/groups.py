@@ -8,6 +8,22 @@ from scipy.sparse.csgraph import connected_components
 _ENOUGH_GROUPS = 5
 
 
+def kept_whole(
+    groups: np.ndarray | None,
+    more: np.ndarray,
+    classes: np.ndarray,
+    said: list[str],
+    done: str,
+    failed: str,
+) -> np.ndarray | None:
+    """Widen the groups to split none of ``more``; if that is needed, add a note to ``said``."""
+    if more.max() + 1 == len(more) or (groups is not None and covers(groups, more)):
+        return groups
+    wider = joined(groups, more, classes)
+    said.append(failed if wider is None else done)
+    return groups if wider is None else wider
+
+
 def joined(groups: np.ndarray | None, more: np.ndarray, classes: np.ndarray) -> np.ndarray | None:
     """Return the finest groups that split none of either kind; None if too few would be left."""
     before = np.arange(len(more)) if groups is None else groups

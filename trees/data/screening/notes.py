@@ -62,6 +62,14 @@ def returning(name: str) -> str:
     )
 
 
+def unordered(name: str) -> str:
+    """Say that declared times cannot order the splits."""
+    return (
+        f"The splits ignore the declared time {name!r}, since there would not be two classes both "
+        "to train on and to test later. So held-out figures may flatter on later rows."
+    )
+
+
 def categories(names: Iterable[str]) -> str:
     """Name the whole numbers that are read as codes."""
     return (

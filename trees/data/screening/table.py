@@ -1,5 +1,6 @@
 """From what a table holds to what a fit should do about it."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ from trees.data.schema import LeftOut, Schema, column_names
 from trees.data.screening import notes
 from trees.data.screening.columns import Columns
 from trees.data.screening.findings import Findings, examine
-from trees.data.screening.groups import covers, joined
+from trees.data.screening.groups import kept_whole
 from trees.data.screening.leaks import NEARLY_PERFECT, find_leaks
 from trees.data.screening.overrules import Overrules
 from trees.data.screening.subjects import subject_numbers
@@ -33,6 +34,7 @@ class Screening(NamedTuple):
     repeated_share: float = 0.0
     copies: np.ndarray | None = None  # a group for each row, if rows look copied
     encoded: EncodedTable | None = None  # if no column changed: a fit need not encode it again
+    declared_time: np.ndarray | None = None  # linked tables' own times, if they order the splits
 
 
 def screen_table(
@@ -42,20 +44,19 @@ def screen_table(
     timed: bool,
     overrules: Overrules,
     *,
+    roles: Mapping[str, str] | None = None,
     copy_tolerance: float = 0.0,
     group_copies: bool = True,
     may_leave_none: bool = False,
 ) -> Screening:
     """Screen a table whose rows have these class codes, and the user's groups if there are any.
 
+    ``roles`` names the columns that are the group or the time: they are left out, and not judged.
     Copies are passed over while they are at most the share ``copy_tolerance`` of each class. A
     table of nothing but identifiers keeps them, unless the caller ``may_leave_none``.
     """
     names = column_names(X)
-    overrules.check(names)
-    dropped = [
-        LeftOut(j, name, "dropped") for j, name in enumerate(names) if name in overrules.drop
-    ]
+    dropped = overrules.left_out(names, roles or {})
     if len(dropped) == len(names):
         if may_leave_none:
             return Screening(tuple(dropped), (), groups, ())
@@ -116,11 +117,7 @@ def _grouped(
     if copies is not None:
         kinds.append((copies, notes.COPIES, notes.COPIES_UNGROUPED))
     for numbers, done, failed in kinds:
-        if numbers.max() + 1 == len(numbers) or (groups is not None and covers(groups, numbers)):
-            continue
-        wider = joined(groups, numbers, table.classes)
-        said.append(failed if wider is None else done)
-        groups = groups if wider is None else wider
+        groups = kept_whole(groups, numbers, table.classes, said, done, failed)
     return groups
 
 

@@ -115,6 +115,11 @@ class Database:
             if table.fault:
                 raise ValueError(f"Table {name!r}: {table.fault}")
 
+    def times(self, rows: np.ndarray) -> np.ndarray | None:
+        """Return the declared times of rows of the main table, if some are later than others."""
+        times = self.tables[self.main].time
+        return None if times is None or len(np.unique(times[rows])) < 2 else times[rows]
+
     def table(self, name: str) -> Table:
         """Return a table that a model asks for."""
         if name not in self.tables:

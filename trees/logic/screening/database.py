@@ -1,10 +1,13 @@
 """Screening linked tables: the examples' own as any table, their parents, and the other tables."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
+from trees.data.folds import can_split_forward
 from trees.data.screening import Overrules, Screening, notes, screen_table
+from trees.data.screening.groups import kept_whole
 from trees.data.screening.leaks import NEARLY_PERFECT
 from trees.logic.formats.times import check_children_are_timed
 from trees.logic.query.database import Database, naming_table
@@ -22,17 +25,45 @@ def screen_database(
     timed: bool,
     overrules: Overrules,
 ) -> tuple[Database, Screening]:
-    """Screen for the examples in these rows of the main table, and return a new database."""
-    if timed:
+    """Screen for the examples in these rows of the main table, and return a new database.
+
+    Unless the caller has times of its own, the declared ones order the splits where they can.
+    """
+    declared = given.times(rows)
+    if timed or declared is not None:
         check_children_are_timed(given)
-    database, said, main = overruled(given, overrules), list(given.notes), given.main
+    database = overruled(given, overrules)
     database.check_readable()
-    may_group = groups is None and not database.overrules[main].no_group
-    if may_group and (subject := _subject(database, rows, classes)):
+    screen = partial(_screen, given, database, rows, classes, groups)
+    if timed or declared is None:
+        return screen(timed, hide_time=timed)
+    screened, found = screen(True, hide_time=True)
+    if can_split_forward(declared, classes, found.groups):
+        return screened, found._replace(declared_time=declared)
+    screened, found = screen(False, hide_time=True)  # the time may all but give the class away
+    note = notes.unordered(str(given.tables[given.main].time_column))
+    return screened, found._replace(notes=(*found.notes, note))
+
+
+def _screen(
+    given: Database,
+    database: Database,
+    rows: np.ndarray,
+    classes: np.ndarray,
+    groups: np.ndarray | None,
+    timed: bool,
+    hide_time: bool,
+) -> tuple[Database, Screening]:
+    """Screen ``database``, which is ``given`` with the user's choices applied."""
+    said, main = list(given.notes), given.main
+    if not database.overrules[main].no_group and (subject := _subject(database, rows, classes)):
         link = subject.link
         name = link.column if link.child == main else f"{link.child}.{link.column}"
-        said.append(notes.returning(name) if timed else notes.grouped(name))
-        groups = None if timed else subject.groups
+        if timed and groups is None:
+            said.append(notes.returning(name))
+        else:
+            outcomes = notes.grouped(name), notes.ungrouped(name)
+            groups = kept_whole(groups, subject.groups, classes, said, *outcomes)
     own = _screen_own_table(database, rows, classes, groups, timed)
     said += own.notes
 
@@ -41,7 +72,7 @@ def screen_database(
         user = database.overrules[name]
         if name == main:
             unused = [each.name for each in own.left_out]
-            if timed and table.time_column:  # later rows lie beyond every threshold on it
+            if hide_time and table.time_column:  # later rows lie beyond every threshold on it
                 unused.append(table.time_column)
         else:
             named = {*user.drop, *user.keep, *user.categorical}
