@@ -144,6 +144,36 @@ def test_declared_times_are_used_and_patients_return(write):
     assert same_groups(load(write(tables, TIMED), group="who").groups, tables["stays"]["who"])
 
 
+def test_declared_times_that_cannot_order_the_splits_give_way(write, tmp_path, capsys):
+    tables = hospital()
+    tables["stays"]["day"] = np.sort(tables["stays"]["day"])  # so every death is late
+    path, out = write(tables, TIMED), str(tmp_path / "model.zip")
+    data = load(path)
+    assert (data.time, "stays.day" in shown(data.X)) == (None, False)
+    assert same_groups(data.groups, tables["stays"]["who"])
+    assert forest().fit(*read_database(path, read_table)).notes_ == data.notes
+    main(["fit", str(path), "--model", "ubeat-logical", "--jobs", "1", "--out", out])
+    assert "ignore the declared time 'day'" in capsys.readouterr().out
+    with pytest.raises(ValueError, match="two classes both earlier and later"):
+        forest().fit(*read_database(path, read_table), time="day")
+
+
+def test_a_parent_stays_whole_beside_the_users_groups(write):
+    tables = hospital()
+    tables["stays"]["room"] = np.arange(600) // 2
+    stays, groups = tables["stays"], load(write(tables), group="room").groups
+    for column in ("who", "room"):
+        assert pd.Series(groups).groupby(stays[column].to_numpy()).nunique().max() == 1
+
+
+@pytest.mark.parametrize("spec", [SPEC, TIMED], ids=["plain", "timed"])
+def test_a_parents_trait_in_the_examples_table_stays(write, spec):
+    tables = hospital()
+    incomes = np.random.default_rng(0).lognormal(10, 0.5, 150).astype(int)
+    tables["stays"]["income"] = incomes[tables["stays"]["who"]]
+    assert "stays.income" in shown(load(write(tables, spec)).X)
+
+
 def test_each_decision_can_be_overruled(write):
     tables = hospital()
     tables["patients"]["site"] = tables["patients"]["who"] % 5

@@ -23,33 +23,63 @@ _FEWEST_NAMED = 6
 _LONG_NUMBER = 100_000
 _SHORT_NUMBER = 1000
 _DERIVED = 0.9  # a trait that follows the numbering so closely is computed from it
+_MOST_CHANGE = 0.1  # the share of a group's later rows in which a trait may differ from the first
 _MOST_PEAK = 6  # a measurement's commonest value, over its average one
 _MOST_SKEW = 3  # the average row's crowd, over the average value's
 
 
-def find_subjects(table: Columns, rows: np.ndarray, survey: Survey) -> tuple[list[int], list[int]]:
+def find_subjects(
+    table: Columns, rows: np.ndarray, survey: Survey, groups: np.ndarray | None
+) -> tuple[list[int], list[int]]:
     """Return the subjects, finest first, and the columns that are other names for them.
 
     ``rows`` are those that are not copies, in the file's order.
 
     A column that is constant within a subject, such as an income, recurs along with it. It is a
-    subject too, as a household is, only if it looks like one with a single row for each.
+    subject too, as a household is, only if it looks like one with a single row for each. The same
+    holds within the ``groups`` that are known already.
     """
     found: list[int] = []
     aliases: list[int] = []
     suspects = _subjects_among(table, rows, survey)
+    once, traits = traits_of_groups(table, rows, groups, suspects)
+    if traits:
+        _, wider, aliases = _judged_again(table, once, traits)
+        suspects = [j for j in suspects if j in wider or j not in traits]
     while suspects:
         finest = _finest(table, rows, survey, suspects)
         found.append(finest)
-        once = one_row_each(table, rows, finest)
         others = [j for j in suspects if j != finest]
         if not others:
             break
-        survey = Survey.of(table, shuffled(once), np.array(others))
-        suspects = _subjects_among(table, once, survey)
-        unique = survey.columns[survey.distinct >= 0.95 * survey.known].tolist()
-        aliases += [j for j in unique if j not in suspects and is_identifier(table, once, j)]
+        survey, suspects, more = _judged_again(table, one_row_each(table, rows, finest), others)
+        aliases += more
     return found, aliases
+
+
+def traits_of_groups(
+    table: Columns, rows: np.ndarray, groups: np.ndarray | None, columns: list[int]
+) -> tuple[np.ndarray, list[int]]:
+    """Return a row for each group, and those of ``columns`` that hardly vary within one."""
+    if groups is None or not columns:
+        return rows, []
+    _, firsts, places = np.unique(groups[rows], return_index=True, return_inverse=True)
+    n_later, traits = len(rows) - len(firsts), []
+    for j in columns:
+        codes = pd.factorize(table.values[rows, j])[0]
+        if np.count_nonzero(codes != codes[firsts][places]) < _MOST_CHANGE * n_later:
+            traits.append(j)
+    return rows[np.sort(firsts)], traits
+
+
+def _judged_again(
+    table: Columns, once: np.ndarray, suspects: list[int]
+) -> tuple[Survey, list[int], list[int]]:
+    """Return a survey of one row for each subject, who is still suspect, and the aliases."""
+    survey = Survey.of(table, shuffled(once), np.array(suspects))
+    still = _subjects_among(table, once, survey)
+    unique = survey.columns[survey.distinct >= 0.95 * survey.known].tolist()
+    return survey, still, [j for j in unique if j not in still and is_identifier(table, once, j)]
 
 
 def may_be_subjects(table: Columns, first: Survey) -> np.ndarray:

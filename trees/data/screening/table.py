@@ -45,6 +45,7 @@ def screen_table(
     overrules: Overrules,
     *,
     roles: Mapping[str, str] | None = None,
+    subjects: np.ndarray | None = None,
     copy_tolerance: float = 0.0,
     group_copies: bool = True,
     may_leave_none: bool = False,
@@ -52,6 +53,7 @@ def screen_table(
     """Screen a table whose rows have these class codes, and the user's groups if there are any.
 
     ``roles`` names the columns that are the group or the time: they are left out, and not judged.
+    ``subjects`` numbers the rows' subjects, if they are known though no column holds them.
     Copies are passed over while they are at most the share ``copy_tolerance`` of each class. A
     table of nothing but identifiers keeps them, unless the caller ``may_leave_none``.
     """
@@ -65,7 +67,8 @@ def screen_table(
     encoded = EncodedTable(schema, schema.encode_and_count(X, keep_float32=True).values)
     table = Columns.of(X, *encoded, classes)
     features = ~table.named(overrules.drop)
-    found = examine(table, features, ~table.named(overrules.keep + overrules.categorical))
+    doubtful = ~table.named(overrules.keep + overrules.categorical)
+    found = examine(table, features, doubtful, groups if subjects is None else subjects)
     if found.repeats.stray_share <= copy_tolerance:
         found = found._replace(repeats=found.repeats._replace(copies=None))
 

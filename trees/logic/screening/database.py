@@ -56,7 +56,8 @@ def _screen(
 ) -> tuple[Database, Screening]:
     """Screen ``database``, which is ``given`` with the user's choices applied."""
     said, main = list(given.notes), given.main
-    if not database.overrules[main].no_group and (subject := _subject(database, rows, classes)):
+    subject = _subject(database, rows, classes)
+    if subject and not database.overrules[main].no_group:
         link = subject.link
         name = link.column if link.child == main else f"{link.child}.{link.column}"
         if timed and groups is None:
@@ -64,7 +65,7 @@ def _screen(
         else:
             outcomes = notes.grouped(name), notes.ungrouped(name)
             groups = kept_whole(groups, subject.groups, classes, said, *outcomes)
-    own = _screen_own_table(database, rows, classes, groups, timed)
+    own = _screen_own_table(database, rows, classes, groups, timed, subject)
     said += own.notes
 
     tables, identifiers = {}, []
@@ -106,6 +107,7 @@ def _screen_own_table(
     classes: np.ndarray,
     groups: np.ndarray | None,
     timed: bool,
+    subject: Subject | None,
 ) -> Screening:
     """Screen the columns without a role. One that is hidden by its name may still be a subject."""
     table, user = database.tables[database.main], database.overrules[database.main]
@@ -116,7 +118,10 @@ def _screen_own_table(
         return Screening((), (), groups, ())
     with naming_table(database.main):
         cells = table.cells[names].iloc[rows]
-        return screen_table(cells, classes, groups, timed, user, may_leave_none=True)
+        known = None if subject is None else subject.groups
+        return screen_table(
+            cells, classes, groups, timed, user, subjects=known, may_leave_none=True
+        )
 
 
 def _identifiers(database: Database, name: str) -> list[str]:
