@@ -10,6 +10,7 @@ import pandas as pd
 
 from ensembles.additive.terms import Term
 from trees.data.schema import Schema
+from trees.data.schema.table import GAP
 from trees.inspection.explanation import LOWERS, RAISES
 from trees.typing import Label
 
@@ -18,7 +19,6 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 MAX_LEVELS_SHOWN = 10
-GAP = "(missing)"
 
 
 def table(terms: list[Term], schema: Schema) -> pd.DataFrame:
@@ -67,7 +67,8 @@ def _curve(axes: Axes, term: Term, schema: Schema) -> None:
     is_date = schema.kinds[term.column] == "date"
     knots = term.knots.astype("datetime64[s]") if is_date else term.knots
     axes.plot(knots, term.effects[:-1], "o-", color="0.15", ms=3, lw=1.2)
-    axes.tick_params(axis="x", labelrotation=35 * is_date)
+    if is_date:
+        axes.set_xticks(np.unique(knots[[0, len(knots) // 2, -1]].astype("datetime64[D]")))
     if term.shares[-1]:
         axes.axhline(term.effects[-1], color=LOWERS, ls="--", lw=1, label="missing")
         axes.legend(frameon=False, fontsize=7)
@@ -78,6 +79,8 @@ def _bars(axes: Axes, term: Term, schema: Schema) -> None:
     heights = term.effects[shown]
     axes.bar(range(len(shown)), heights, color=np.where(heights > 0, RAISES, LOWERS))
     names = [_short(_value(term, at, schema), 16) for at in shown]
+    if len(shown) < len(_places(term)):
+        axes.set_xlabel(f"{len(shown)} of {len(_places(term)):,} levels", fontsize=7)
     axes.set_xticks(range(len(shown)), names, rotation=40, ha="right", parse_math=False)
 
 

@@ -43,11 +43,15 @@ def clean_labels(column: pd.Series, *, declared: bool = False) -> tuple[np.ndarr
     return np.array(labels, dtype=object if isinstance(labels[0], str) else None)[codes], notes
 
 
-def choose_positive(y: np.ndarray, wanted: Label | None) -> Label | None:
-    """Return the label that the user meant; or 1, true or yes; or else the rarer of two."""
+def choose_positive(y: np.ndarray, wanted: Label | None, declared: bool = False) -> Label | None:
+    """Return the label that the user meant; or 1, true or yes; or else the rarer of two.
+
+    In a ``declared`` file "positive" is no guide: KEEL means the rarer by it, and may slip.
+    """
     counts = pd.Series(y).value_counts().sort_index(ascending=False).to_dict()
     if wanted is None:
-        if (usual := conventional_positive(list(counts))) is not None:
+        usual = conventional_positive(list(counts))
+        if usual is not None and not (declared and "positive" in counts):
             return list(counts)[usual]
         return min(counts, key=counts.__getitem__) if len(counts) == 2 else None
     for key in (str, lambda label: _label_key(str(label)), _as_number):

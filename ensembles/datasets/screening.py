@@ -89,7 +89,7 @@ def screen(name: str, roles: Roles, options: Options, declared: bool = False) ->
     """Do the work of ``from_frame``; ``declared`` marks a KEEL or ARFF file."""
     roles, notes = _labelled(roles, options.drop_unlabelled, declared)
     labels, respelt = clean_labels(roles.y, declared=declared)
-    positive = choose_positive(labels, options.positive)
+    positive = choose_positive(labels, options.positive, declared)
     groups = None if roles.groups is None else _group_numbers(roles.groups)
     time = None if roles.time is None else _moments(roles.time)
     overrules = _overrules(roles, options)

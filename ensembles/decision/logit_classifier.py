@@ -72,6 +72,7 @@ class LogitClassifier(RiskClassifier):
         training = self._begin_fit(
             FitArguments(X, y, sample_weight, groups, time), self.class_weight
         )
+        training.make_gaps_levels()
         monotonic = _monotonic_signs(self.monotonic_cst, training)
         rng = np.random.default_rng(draw_seed(self.random_state))
         # A rate of false alarms can be met only on many times as many rows as it allows one in.

@@ -34,7 +34,7 @@ def tally(tables: list[tuple[str, Schema, TableLike]]) -> Tally:
     """Count the values of some tables, each with its prefix. Refuse what cannot be reconciled."""
     columns, notes = [], []
     for prefix, schema, X in tables:
-        values, n_new = schema.encode_and_count(X)
+        values, n_new, _ = schema.encode_and_count(X)
         names, profile = [prefix + name for name in schema.names], schema.profile
         n_missing, n_beyond = np.isnan(values).sum(axis=0) - n_new, np.zeros(len(names), int)
         if profile is not None:

@@ -211,3 +211,40 @@ def test_drawing_the_common_class_keeps_the_risks_true(kind, monkeypatch):
     X, y, new, _ = rare_events(40_000, 0.02, n_new=20_000)
     risks = kind(random_state=0).fit(X, y).predict_proba(new)[:, 1]
     assert risks.mean() == pytest.approx(y.mean(), rel=0.15)
+
+
+@each_kind
+def test_a_new_level_does_not_inherit_the_risk_of_a_gap(kind):
+    X = claims(5000, 0)[0][["a", "shop"]]
+    X["shop"] = X["shop"].mask(np.arange(5000) % 10 == 0)
+    y = np.random.default_rng(0).random(5000) < np.where(X["shop"].isna(), 0.6, 0.03)
+    rows = pd.DataFrame({"a": 0.0, "shop": [None, "just opened"]})
+    gap, new = kind(random_state=0).fit(X, y).predict_proba(rows)[:, 1]
+    assert gap == pytest.approx(0.6, abs=0.1)
+    assert new < 0.15
+
+
+@pytest.mark.parametrize("fact", ["groups", "time"])
+def test_a_levels_count_tells_nothing_of_its_own_or_later_rows(fact):
+    rng = np.random.default_rng(0)
+    is_bad = rng.random(250) < 0.2
+    shop = np.repeat(np.arange(250), np.where(is_bad, 40, 15))
+    X = pd.DataFrame({"shop": [f"s{i}" for i in shop], "a": rng.normal(size=len(shop))})
+    y = rng.random(len(shop)) < np.where(is_bad[shop], 0.3, 0.01)
+    model = BoostedClassifier(screen=False, random_state=0).fit(X, y, **{fact: shop})
+    assert model.oob_score_ < 0.6
+
+
+@pytest.mark.parametrize("kind", KINDS[1:])
+def test_alternating_rows_hide_no_column(kind):
+    rng, odd = np.random.default_rng(0), np.arange(24_000) % 2
+    dose = np.where(odd, rng.random(24_000), np.nan)
+    y = rng.random(24_000) < np.where(dose > 0.5, 0.3, 0.02)
+    assert kind(screen=False, random_state=0).fit(dose[:, None], y).oob_score_ > 0.8
+
+
+def test_rare_rows_in_one_group_give_a_model_and_a_note():
+    X, groups = np.random.default_rng(0).normal(size=(2000, 4)), np.arange(2000) // 250
+    model = BlendClassifier(random_state=0).fit(X, np.arange(2000) < 200, groups=groups)
+    assert np.isfinite(model.predict_proba(X)).all()
+    assert "Only 1 of the groups" in model.notes_[-1]

@@ -10,6 +10,11 @@ from trees.data.values.dates import parse_times
 from trees.data.values.spelling import spelling_key
 from trees.engine.sampling import deal_to_lightest
 
+_RETURNING = (
+    " Earlier rows of a tested group are not trained on: if the model is to score customers or "
+    "patients who return, give the time and no groups."
+)
+
 
 class Split(NamedTuple):
     """Masks of the rows to train on and of those to test. A row may be in neither."""
@@ -68,7 +73,7 @@ def forward_splits(
             return splits
     rarest = labels == np.bincount(labels).argmin()
     early, late = ((rarest & rows).sum() for rows in splits[0])
-    why = "" if groups is None else " Earlier rows of a tested group are not trained on."
+    why = "" if groups is None else _RETURNING
     raise ValueError(
         "Validating on later rows needs two classes both earlier and later, but the rarest "
         f"has {early} rows to train on and {late} to test on.{why}"

@@ -57,6 +57,11 @@ def names_a_subject(name: object) -> bool:
     return len(rest) == 1 and rest[0].removesuffix("id") in _SUBJECTS
 
 
+def names_a_numbered_subject(name: object) -> bool:
+    """Tell ``SUBJID`` or ``patient_id``, which may hold 101.003, from ``account`` or ``card``."""
+    return names_a_subject(name) and _words(name)[-1] not in _SUBJECTS
+
+
 def names_a_category(name: object) -> bool:
     """Tell whether a column is called like a shop, a product or a place."""
     return any(word.removesuffix("id") in _CATEGORIES for word in _words(name))

@@ -26,7 +26,10 @@ from trees.engine.workspace import ranked_table
 from trees.typing import CheckedTable, ClassWeight, Label, Rows
 
 N_WINDOWS = 2  # more would each look less far ahead than a model is used, and flatter it
-_OPPOSITES = [("1", "0"), ("1", "-1"), ("true", "false"), ("t", "f"), ("yes", "no"), ("y", "n")]
+_OPPOSITES = [
+    *[("1", "0"), ("1", "-1"), ("true", "false"), ("t", "f"), ("yes", "no"), ("y", "n")],
+    *[("positive", "negative"), ("ja", "nein"), ("oui", "non"), ("1 yes", "0 no")],
+]
 
 
 @dataclass
@@ -93,6 +96,14 @@ class Training:
         if self.screening.encoded:
             return self.screening.encoded.values
         return self.schema.encode_and_count(self.given, keep_float32=True).values
+
+    def make_gaps_levels(self) -> None:
+        """Encode the gaps of text columns as a level. Call it before anything reads the rows."""
+        values, self.schema = self.values, self.schema.with_gap_levels()
+        if self.schema.gap_columns:
+            self.values = values = values.copy(order="K")
+        for j in self.schema.gap_columns:
+            values[np.isnan(values[:, j]), j] = self.schema.n_levels[j] - 1
 
     @cached_property
     def matrix(self) -> Matrix:

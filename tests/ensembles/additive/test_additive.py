@@ -74,3 +74,12 @@ def test_it_plots_each_columns_effect(cohort, tmp_path):
     np.testing.assert_allclose(axes.lines[0].get_ydata(), terms["effect"][terms["column"] == "bmi"])
     with pytest.raises(ValueError, match="no term for the column 'age'"):
         model.plot(["age"])
+
+
+def test_a_column_of_mostly_zeros_gets_a_curve():
+    rng = np.random.default_rng(0)
+    refund = np.where(rng.random(6000) < 0.02, rng.uniform(1, 1000, 6000), 0)
+    y = rng.random(6000) < np.where((refund > 0) & (refund < 300), 0.9, 0.03)
+    model = AdditiveClassifier(screen=False, random_state=0).fit(refund[:, None], y)
+    none, small, large = model.predict_proba([[0], [100], [900]])[:, 1]
+    assert max(none, large) < 0.1 < 0.6 < small

@@ -79,3 +79,19 @@ def test_a_kept_column_reaches_an_ensemble_inside_another_model():
     vote = VotingClassifier([("inner", UBEATClassifier(n_estimators=5))], voting="soft")
     result = compare(X, X["line"].to_numpy() > 2000, keep=["line"], models=vote, cv=2, n_jobs=0)
     assert result.scores["auroc"].min() > 0.99
+
+
+def test_a_subject_numbered_by_site_is_found():
+    X, y = visits(SUBJID=101 + WHO % 7 + WHO / 1000)
+    model = UBEATClassifier(random_state=0).fit(X, y)
+    assert [each.name for each in model.schema_.left_out] == ["SUBJID"]
+    assert model.oob_score_ < 0.56
+
+
+@pytest.mark.parametrize("labels", [("negative", "positive"), ("nein", "ja")])
+def test_the_label_that_says_so_is_positive_though_it_is_the_commoner(labels):
+    X, y = visits()
+    y = np.array(labels)[1 - y]
+    assert (
+        from_frame("d", X, y).positive == UBEATClassifier(None, 4).fit(X, y).pos_label_ == labels[1]
+    )

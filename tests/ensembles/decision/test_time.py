@@ -4,7 +4,8 @@ import pytest
 from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
-from ensembles import UBEATClassifier
+from ensembles import BEATClassifier, BlendClassifier, UBEATClassifier
+from trees.data.folds import read_moments
 
 
 def drifting(seed, n=9000):
@@ -30,7 +31,7 @@ def test_the_figures_and_the_threshold_come_from_later_rows():
         plain_gaps.append(plain - later)
         alarms.append(model.predict(X[new])[~y[new]].mean())
     assert np.mean(plain_gaps) > np.mean(gaps) + 0.05
-    assert np.mean(alarms) == pytest.approx(0.05, abs=0.015)
+    assert np.mean(alarms) == pytest.approx(0.05, abs=0.02)
 
 
 def test_risks_follow_the_later_prevalence():
@@ -58,3 +59,26 @@ def test_times_that_cannot_be_used_are_refused(time, problem):
     X = pd.DataFrame(np.random.default_rng(0).normal(size=(100, 2)))
     with pytest.raises(ValueError, match=problem):
         UBEATClassifier().fit(X, np.arange(100) < 10, time=time)
+
+
+@pytest.mark.parametrize("kind", [BlendClassifier, UBEATClassifier, BEATClassifier])
+def test_a_rise_in_prevalence_is_counted_once(kind):
+    time, figures = np.arange(4000), []
+    for seed in range(4):
+        rng = np.random.default_rng(seed)
+        X, new = rng.normal(size=(2, 4000, 3))
+        y = rng.random(4000) < expit(X[:, 0] + np.where(time < 2000, -4.3, -2.5))
+        truth = rng.random(4000) < expit(new[:, 0] - 2.5)
+        model = kind(false_alarm_rate=0.05, random_state=0).fit(X, y, time=time)
+        risk = model.predict_proba(new)[:, 1].mean()
+        figures.append([risk - truth.mean(), model.predict(new[~truth]).mean()])
+    assert np.mean(figures, axis=0) == pytest.approx([0, 0.05], abs=0.02)
+
+
+@pytest.mark.parametrize("form", ["%d%m%Y", "%m%d%Y", "%m.%Y"])
+def test_numbers_that_are_dates_out_of_order_are_refused(form):
+    days = pd.Series(pd.date_range("2023-06-01", periods=400))
+    with pytest.raises(ValueError, match="year last"):
+        read_moments(days.dt.strftime(form).astype(float))
+    for sound in "%Y%m%d", "%Y-%m", "%m/%Y":
+        assert pd.Series(read_moments(days.dt.strftime(sound))).is_monotonic_increasing

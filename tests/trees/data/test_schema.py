@@ -7,6 +7,7 @@ from sklearn.inspection import partial_dependence
 
 from trees import C45Classifier, UnfamiliarDataError, UnfamiliarDataWarning, allow_unfamiliar
 from trees.data.schema import LeftOut, Schema
+from trees.data.values.cells import cells_of
 
 
 def column(cells, dtype=None):
@@ -47,7 +48,7 @@ def X():
         (["01234", "99999"], ["1234.0"], [0]),
         (["2", "4", "more"] * 2, ["2.0", "4,0"], [0, 1]),
         (["2", "4", "more"] * 2, [4.0, np.nan], [1, np.nan]),
-        (["1", "2", "more"] * 2, ["1,000", "1,0"], [np.nan, 0]),
+        (["1", "2", "more"] * 2, ["1,000", *["1,0"] * 4], [np.nan, 0, 0, 0, 0]),
         (["250.1", "250.10"], ["250.10", "250.1"], [1, 0]),
         (["75 kg", "80 kg"], ["77KG", "76"], [77, 76]),
         (["$5", "$9"], ["USD 6"], [6]),
@@ -115,7 +116,7 @@ def test_a_new_or_empty_column_is_an_error_until_it_is_allowed(X, change, proble
         schema.encode(changed)
     with allow_unfamiliar():
         assert np.isnan(schema.encode(changed)[:, X.columns.get_loc(*change)]).all()
-    schema.encode(changed[:10])
+    schema.encode(changed[:4])
 
 
 def test_what_was_ordinary_in_training_is_no_error(X):
@@ -169,3 +170,44 @@ def test_a_schema_of_format_version_1_knows_one_spelling():
 def test_a_schema_of_format_version_1_keeps_its_century():
     old = Schema.from_state({"names": ["a"], "kinds": ["date"], "levels": [None], "named": True})
     assert old.encode(column(["31/01/45"]))[0, 0] == pd.Timestamp("2045-01-31").timestamp()
+
+
+def test_genotypes_keep_their_case():
+    assert encoded(["AA", "Aa", "aa"], ["aa", "AA", "Aa"]).tolist() == [2, 0, 1]
+    assert encoded(["NY", "Ny", "LA"], ["ny", "la"]).tolist() == [0, 1]
+
+
+def test_a_main_level_that_is_spelt_otherwise_is_refused_and_a_new_one_warns():
+    with pytest.raises(UnfamiliarDataError, match="lacks one that it did see"):
+        encoded(["Male", "Female"] * 50, ["M", "Female"] * 50)
+    with pytest.warns(UnfamiliarDataWarning, match="never saw in 30 of 90"):
+        encoded(["north", "east"] * 50, ["north", "east", "west"] * 30)
+    with pytest.warns(UnfamiliarDataWarning, match="never saw in 10 of 10"):
+        encoded(["Male", "Female"] * 50, ["M", "F"] * 5)
+
+
+def test_times_of_day_are_hours():
+    training = [f"{hour}:{minute:02}" for hour in range(24) for minute in (0, 30)]
+    assert encoded(training, ["20:15:00", "8:15 PM", "00:30"]).tolist() == [20.25, 20.25, 0.5]
+
+
+@pytest.mark.parametrize(
+    "local", [["2024-01-31T10:00-05:00"], pd.to_datetime(["2024-01-31 10:00"]).tz_localize("EST")]
+)
+def test_local_times_do_not_meet_bare_ones(local):
+    bare, universal = ["2024-01-31 10:00"], ["2024-01-31 15:00Z"]
+    for pair in (local, bare), (bare, local):
+        with pytest.raises(ValueError, match="zone, but they had"):
+            encoded(*pair)
+    assert encoded(local, universal) == encoded(universal, local) == encoded(bare, bare) + 5 * 3600
+
+
+def test_a_columns_own_decimal_mark_outweighs_its_neighbours():
+    trained = Schema.learn(column(["8,654", "0,5", "9,25"])).columns[0]
+    read = trained.read(cells_of(pd.Series(["8,654", "7,125"])), ".", lambda: ".")
+    assert read.values.tolist() == [8.654, 7.125]
+
+
+def test_a_garbled_currency_sign_is_named():
+    with pytest.raises(ValueError, match="UTF-8"):
+        Schema.learn(column(["Ł217.41", "Ł1,003.50"]))

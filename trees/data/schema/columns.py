@@ -13,6 +13,7 @@ from pandas.api import types
 from trees.data.schema.familiarity import ENOUGH_ROWS, is_allowed
 from trees.data.schema.levels import NEW, Levels, factorize
 from trees.data.values.cells import Ambiguous, BadCell, Cells, cells_of
+from trees.data.values.dates import zone_of
 from trees.data.values.formats import Format
 from trees.data.values.reading import Reading, naming, read_as
 from trees.data.values.units import is_currency, unit_key
@@ -65,10 +66,13 @@ class Column:
             return self._encode_levels(values)
         found = kind_of(values)
         if found == "text" or (found == "date") != (self.kind == "date"):
-            values = self._read_values(values)
+            values, written, _ = self._read_values(values)
         elif self.format is not None and (self.format.unit or written):
             self.check_unit(_numbers(values), written)
-        return _seconds(values) if self.kind == "date" else _numbers(values)
+        if self.kind != "date":
+            return _numbers(values)
+        self._check_zone(values, written.zone if written else "")
+        return _seconds(values)
 
     def count_known(self, values: pd.Series) -> int:
         """Return how many values are numbers or levels to this column; 0 if it refuses them."""
@@ -92,8 +96,7 @@ class Column:
             except Ambiguous:
                 if self.kind != "number":
                     raise
-                mark = proven()
-                reading = self._read(cells, mark) if mark else self._read_either_way(cells, usual)
+                reading = self._read_either_way(cells, usual, proven())
         if self.kind == "number":
             self.check_unit(_numbers(reading.values), reading.format)
         return reading
@@ -121,8 +124,7 @@ class Column:
             return False
         if unit != "%" and not is_currency(unit):  # 75, then 165 lb; but weight_kg, then 75 kg
             return unit in map(unit_key, re.split(r"[\s_()\[\],]+", self.name))
-        known = values[~np.isnan(values)]
-        return bool(((known >= self.low) & (known <= self.high)).sum() >= 0.8 * len(known))
+        return self._mostly_in_range(values)
 
     def _may_be_fractions(self, values: np.ndarray, from_text: bool) -> bool:
         sizes = np.abs(values[~np.isnan(values) & (values != 0)])
@@ -132,9 +134,9 @@ class Column:
             return False
         return bool(from_text or sizes.max() < self.low or len(np.unique(sizes)) >= ENOUGH_ROWS)
 
-    def _read_values(self, values: pd.Series) -> pd.Series:
+    def _read_values(self, values: pd.Series) -> Reading:
         try:
-            return self.read(cells_of(values), self._decimal or ".").values
+            return self.read(cells_of(values), self._decimal or ".")
         except BadCell as error:
             raise ValueError(
                 f"Column {self.name!r} held {self.kind}s in training, but row {error.row}, "
@@ -154,16 +156,29 @@ class Column:
                 return Reading(pd.Series(np.full(len(cells), np.nan)))
             raise
 
-    def _read_either_way(self, cells: Cells, usual: str | None) -> Reading:
+    def _read_either_way(self, cells: Cells, usual: str | None, proven: str | None) -> Reading:
         """Settle numbers such as 1,234 by the mark of training, of the file, or by the range."""
-        marks = {usual, self._decimal} - {None}
+        marks = {proven or usual, self._decimal} - {None}
         if len(marks) == 1:
             return self._read(cells, marks.pop())
         readings = [self._read(cells, mark) for mark in ".,"]
-        plausible = [
-            each for each in readings if each.values.dropna().between(self.low, self.high).all()
-        ]
-        return plausible[0] if len(plausible) == 1 else self._read(cells, None)
+        plausible = [each for each in readings if self._mostly_in_range(_numbers(each.values))]
+        return plausible[0] if len(plausible) == 1 else self._read(cells, proven)
+
+    def _mostly_in_range(self, values: np.ndarray) -> bool:
+        known = values[~np.isnan(values)]
+        return bool(((known >= self.low) & (known <= self.high)).sum() >= 0.8 * len(known))
+
+    def _check_zone(self, times: pd.Series, written: str) -> None:
+        """Refuse local times on one side and bare ones on the other: their hours would differ."""
+        if self.format is None or np.isnan(self.low) or times.dtype.kind != "M":
+            return
+        if {self.format.zone, zone_of(times, written)} == {"", "local"} and times.notna().any():
+            now, then = ("no zone", "one") if self.format.zone else ("a zone", "none")
+            raise ValueError(
+                f"Column {self.name!r} holds times with {now}, but they had {then} in training. "
+                "Give them as they were."
+            )
 
     def _encode_levels(self, values: pd.Series) -> np.ndarray:
         places, distinct = factorize(values)

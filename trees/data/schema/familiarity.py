@@ -11,6 +11,8 @@ from trees.data.schema.profile import Profile, quantiles, sample_of
 
 ENOUGH_ROWS = 20  # fewer can be unusual by chance
 _NEARLY_ALL_NEW, _NEARLY_ALL_MISSING = 0.8, 0.98
+_SEVERAL_ROWS, _MANY_NEW, _SELDOM_NEW = 5, 0.25, 0.02
+_FEW_LEVELS = 10
 _ORDINARY = 0.5  # with more new levels or gaps than this in training, nothing is sudden
 _OUT_OF_RANGE = 0.3  # the share of a column's values, above which the column is out of range
 _OTHER_SCALE = 3  # the factor between its median and the usual values that shows another unit
@@ -23,7 +25,7 @@ class UnfamiliarDataError(ValueError):
 
 
 class UnfamiliarDataWarning(UserWarning):
-    """A column lies outside its training range, perhaps because it is in another unit."""
+    """A column lies outside its training range, or holds many new levels."""
 
 
 @contextmanager
@@ -80,6 +82,23 @@ def warn_of_ranges(
         warnings.warn(range_note(names[j], values, profile, j), UnfamiliarDataWarning, stacklevel=2)
 
 
+def warn_of_new_levels(
+    values: np.ndarray, n_new: np.ndarray, profile: Profile, names: Sequence[str]
+) -> None:
+    """Warn of each column with many new levels, where training gave no reason to expect them."""
+    n_rows = len(values)
+    sudden = (n_new >= max(_SEVERAL_ROWS, _MANY_NEW * n_rows)) & (profile.new < _SELDOM_NEW)
+    if not sudden.any() or is_allowed() or _varies_one_row(sample_of(values), profile):
+        return
+    for j in np.flatnonzero(sudden)[:10].tolist():
+        warnings.warn(
+            f"Column {names[j]!r} holds levels that training never saw in {n_new[j]:,} of "
+            f"{n_rows:,} rows. Are they spelt as they were?",
+            UnfamiliarDataWarning,
+            stacklevel=2,
+        )
+
+
 def out_of_range(values: np.ndarray, profile: Profile, ranged: np.ndarray) -> list[int]:
     """Return those of the ``ranged`` columns that as a whole lie outside their training range."""
     if len(values) < ENOUGH_ROWS:
@@ -114,12 +133,24 @@ def _fault(column: np.ndarray, n_new: int, profile: Profile, j: int) -> str | No
     n_filled = int((~np.isnan(column)).sum()) + n_new
     if n_new >= max(ENOUGH_ROWS, _NEARLY_ALL_NEW * n_filled) and profile.new[j] < _ORDINARY:
         return f"holds levels that training never saw in {n_new:,} of {len(column):,} rows"
+    if n_new >= max(ENOUGH_ROWS, _MANY_NEW * n_filled) and _lacks_a_level(column, profile, j):
+        return (
+            f"holds levels that training never saw in {n_new:,} of {len(column):,} rows, and "
+            "lacks one that it did see, which may be spelt otherwise"
+        )
     if n_filled <= (1 - _NEARLY_ALL_MISSING) * len(column) and profile.missing[j] < _ORDINARY:
         return (
             f"is empty in {len(column) - n_filled:,} of {len(column):,} rows, "
             f"against {profile.missing[j]:.0%} in training"
         )
     return None
+
+
+def _lacks_a_level(column: np.ndarray, profile: Profile, j: int) -> bool:
+    """Tell whether one of the usual levels is absent, of a column that has only a few."""
+    if profile.new[j] >= _SELDOM_NEW or not profile.high[j] < _FEW_LEVELS:
+        return False
+    return not np.isin(np.arange(profile.usual_low[j], profile.usual_high[j] + 1), column).all()
 
 
 def _varies_one_row(sample: np.ndarray, profile: Profile) -> bool:

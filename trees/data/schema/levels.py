@@ -13,6 +13,7 @@ NEW = -1.0
 """The code of a level that training never saw, until it is counted and becomes NaN."""
 
 _SEVERAL = -2.0
+_ALLELES = re.compile(r"(?i)(([a-z])/?\2)+")
 _DECIMAL = re.compile(r"(\d+)(?:\.|,(?!000$))(\d*?)0*")  # 1,000 is not 1
 
 
@@ -37,6 +38,8 @@ def learn_levels(column: pd.Series) -> tuple[tuple[str, ...], list[tuple[str, st
     if isinstance(column.dtype, pd.CategoricalDtype):
         return tuple(spellings), []
     spellings = [each for each in spellings if each.strip()]
+    if _are_genotypes(spellings):
+        return tuple(spellings), []
     key: Callable[[str], object] = _answer_key if _are_answers(spellings) else folded
     first: dict[object, str] = {}
     read_as = [(each, first.setdefault(key(each), each)) for each in spellings]
@@ -100,6 +103,14 @@ def _number_key(value: object) -> str:
 def _answer_key(value: object) -> object:
     answer = truth(value)
     return folded(value) if answer is None else answer
+
+
+def _are_genotypes(levels: Sequence[str]) -> bool:
+    """Tell whether case is all that matters, as in AA, Aa and aa."""
+    known = [level for level in levels if level.strip() not in MISSING]
+    return all(map(_ALLELES.fullmatch, known)) and any(
+        level not in (level.lower(), level.upper()) for level in known
+    )
 
 
 def _are_answers(levels: Sequence[str]) -> bool:

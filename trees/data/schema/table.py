@@ -11,16 +11,22 @@ import numpy as np
 import pandas as pd
 
 from trees.data.schema.columns import KINDS, Column, kind_of
-from trees.data.schema.familiarity import ENOUGH_ROWS, check_columns, warn_of_ranges
+from trees.data.schema.familiarity import (
+    ENOUGH_ROWS,
+    check_columns,
+    warn_of_new_levels,
+    warn_of_ranges,
+)
 from trees.data.schema.inputs import as_table, column_names, each_column, is_plain, take_columns
 from trees.data.schema.levels import NEW, learn_levels
 from trees.data.schema.profile import Profile
-from trees.data.values.dates import last_year_for
+from trees.data.values.dates import last_year_for, zone_of
 from trees.data.values.formats import Format, formats_of
 from trees.data.values.reading import read_written_columns
 from trees.sizes import FEW_ROWS
 from trees.typing import CheckedTable, State, TableLike
 
+GAP = "(missing)"
 _NUMERIC = {"number", "flag"}
 
 
@@ -37,6 +43,7 @@ class Encoded(NamedTuple):
 
     values: np.ndarray
     n_new: np.ndarray
+    new_rows: Mapping[int, np.ndarray] = {}  # a mask for each column that has any
 
 
 @dataclass(frozen=True)
@@ -74,7 +81,8 @@ class Schema:
             frame = X if isinstance(X, pd.DataFrame) else pd.DataFrame(X, columns=names)
             X, notes = read_written_columns(frame, categorical)
             schema = cls._of_typed(X, names, categorical, notes)
-            values = schema._encode_columns(X, {}).values
+            bare = replace(schema, formats=(Format(),) * len(names))  # checks nothing
+            values = bare._encode_columns(X, {}).values
         profile = Profile.of(values, schema.n_levels > 0)
         formats = schema._formats(formats_of(X), profile)
         return replace(
@@ -85,20 +93,23 @@ class Schema:
     def _of_typed(
         cls, X: pd.DataFrame, names: tuple[str, ...], categorical: Collection[str], notes: list[str]
     ) -> Schema:
-        kinds, levels = [], []
+        kinds, levels, written = [], [], dict(formats_of(X))
         for name, column in zip(names, each_column(X), strict=True):
             kinds.append("text" if name in categorical else kind_of(column))
             found, merged = learn_levels(column) if kinds[-1] == "text" else (None, [])
             levels.append(found)
+            if kinds[-1] == "date":
+                own = written.get(name, Format())
+                written[name] = own._replace(zone=zone_of(column, own.zone))
             if merged:
                 pairs = ", ".join(f"{other!r} as {level!r}" for other, level in merged[:5])
                 notes.append(f"In {name!r}, other spellings are read as one level: {pairs}.")
-        formats = (Format(),) * len(names)
+        formats = tuple(written.get(name, Format()) for name in names)
         return cls(names, tuple(kinds), tuple(levels), True, formats=formats, notes=tuple(notes))
 
     def _formats(self, written: Mapping[str, Format], profile: Profile) -> tuple[Format, ...]:
         unknown = Format()
-        formats = [written.get(name, unknown) for name in self.names]
+        formats = list(self.formats or [written.get(name, unknown) for name in self.names])
         for j, kind in enumerate(self.kinds):
             if kind == "date" and not np.isnan(profile.low[j]):
                 ends = np.array([profile.low[j], profile.high[j]]).astype("datetime64[s]")
@@ -152,11 +163,31 @@ class Schema:
         An array of floats is returned as it is, not copied. A column that cannot be reconciled
         with training is an error, and one that lies outside its range gives a warning.
         """
-        values, n_new = self.encode_and_count(X, keep_float32=keep_float32)
+        values, n_new, new_rows = self.encode_and_count(X, keep_float32=keep_float32)
         if self.profile is not None and len(values) >= ENOUGH_ROWS:
             check_columns(values, n_new, self.profile, self.names)
             warn_of_ranges(values, self.profile, self.names, self.is_number)
+        if self.profile is not None and new_rows:
+            warn_of_new_levels(values, n_new, self.profile, self.names)
+        for j in self.gap_columns:
+            values[np.isnan(values[:, j]) & ~new_rows.get(j, np.False_), j] = self.n_levels[j] - 1
         return values
+
+    def with_gap_levels(self) -> Schema:
+        """Give the gaps of each text column that has some a level, so that NaN is a new level.
+
+        A missing shop may be a sign of fraud, which a shop that has just opened is not.
+        """
+        levels, formats = list(self.levels), list(self.formats)
+        for j, own in enumerate(levels):
+            if own and self.profile is not None and self.profile.missing[j]:
+                levels[j], formats[j] = (*own, GAP), formats[j]._replace(gap_level=True)
+        return replace(self, levels=tuple(levels), formats=tuple(formats))
+
+    @cached_property
+    def gap_columns(self) -> list[int]:
+        """The columns whose last level stands for their gaps."""
+        return [j for j, each in enumerate(self.formats) if each.gap_level and self.levels[j]]
 
     def encode_and_count(self, X: TableLike, *, keep_float32: bool = False) -> Encoded:
         """Encode ``X`` without judging whether its rows are like the training rows."""
@@ -281,25 +312,24 @@ class Schema:
 
     def _encode_cells(self, X: CheckedTable) -> Encoded | None:
         """Encode rows of plain strings and numbers; return None on meeting anything else."""
-        values, n_new = [], self._none_new.copy()
+        values = []
         for row in (X.to_numpy(object) if isinstance(X, pd.DataFrame) else X).tolist():
-            for j, (cell, column) in enumerate(zip(row, self.columns, strict=True)):
+            for cell, column in zip(row, self.columns, strict=True):
                 if column.kind == "text" and type(cell) is str:
                     if (code := column.code(cell)) == NEW:
-                        n_new[j] += 1
-                        code = np.nan
+                        return None
                     values.append(code)
                 elif type(cell) in (int, float, bool) and (column.kind in _NUMERIC or cell != cell):
                     values.append(cell)
                 else:
                     return None
-        return Encoded(np.array(values, dtype=np.float64).reshape(X.shape), n_new)
+        return Encoded(np.array(values, dtype=np.float64).reshape(X.shape), self._none_new)
 
     def _encode_columns(self, X: CheckedTable, written: Mapping[str, Format]) -> Encoded:
         values, n_new = np.empty(X.shape, order="F"), self._none_new.copy()
+        new_rows = {}
         for j, (column, given) in enumerate(zip(self.columns, each_column(X), strict=True)):
             values[:, j] = column.encode(given, written.get(column.name))
-            if column.kind == "text":
-                is_new = values[:, j] == NEW
-                values[is_new, j], n_new[j] = np.nan, is_new.sum()
-        return Encoded(values, n_new)
+            if column.kind == "text" and (is_new := values[:, j] == NEW).any():
+                values[is_new, j], n_new[j], new_rows[j] = np.nan, is_new.sum(), is_new
+        return Encoded(values, n_new, new_rows)

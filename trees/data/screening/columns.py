@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from trees.data.identifiers import may_hint
+from trees.data.identifiers import may_hint, names_a_numbered_subject
 from trees.data.schema import LeftOut, Schema
 from trees.engine.inputs import Matrix
 from trees.typing import CheckedTable
@@ -47,6 +47,7 @@ class Columns:
         if cells:
             values = np.column_stack([values, *cells])
         values = _with_long_numbers_ranked(X, values, positions)
+        values = _with_dotted_subjects_ranked(values, names)
         return cls(values, tuple(names), np.array(kinds), np.array(positions), classes)
 
     @cached_property
@@ -127,4 +128,14 @@ def _with_long_numbers_ranked(
             values = values.copy()
             ranks = column.rank(method="dense").to_numpy(float, na_value=np.nan)
             values[:, j] = _EXACT / 2 + ranks
+    return values
+
+
+def _with_dotted_subjects_ranked(values: np.ndarray, names: list[str]) -> np.ndarray:
+    """Put ranks in place of numbers such as 101.003, for a site and its subject."""
+    for j in np.flatnonzero(may_hint(names)):
+        column = pd.Series(values[:, j])
+        if names_a_numbered_subject(names[j]) and not _is_whole(column):
+            values = values.copy()
+            values[:, j] = column.rank(method="dense")
     return values

@@ -35,6 +35,9 @@ _LOOKS_LIKE_A_DATE = re.compile(
 _ISO = r"^\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d{1,6})?)?)?$"
 _DAY_AND_CLOCK = r"^(?P<day>.+?)(?:[T ,:_]+(?P<clock>\d\d?:\d\d.*))?$"
 _ZONE = r"(?i):\d\d.*(z|utc|gmt|[-+]\d\d(:?\d\d)?)$"
+_OFFSET = r":\d\d.*[-+](0?[1-9]|1\d|00:?[1-5])[:\d]*$"
+_CLOCK = r"(?i)^\d\d?:\d\d(:\d\d([.,]\d+)?)?(\s*[ap]\.?m\.?)?$"
+_MONTH_ALONE = {r"^(\d{4})[-/](\d\d?)$": r"\1-\2-01", r"^(\d\d?)[-/](\d{4})$": r"\2-\1-01"}
 _EITHER_ORDER = r"^\d\d? \d\d? (\d\d|\d{4})$"
 _NAMED_MONTH = ("%d %b {}", "%d %B {}", "%b %d {}", "%B %d {}")
 _CLOCKS = ("ISO8601", "%Y-%m-%d %I:%M %p", "%Y-%m-%d %I:%M:%S %p", "%Y-%m-%d %I:%M:%S.%f %p")
@@ -51,6 +54,7 @@ class Dates(NamedTuple):
     values: pd.Series
     day_first: bool | None  # None where no cell depends on it
     note: str | None
+    zone: str = ""  # as in ``Format``
 
 
 def parse_times(column: pd.Series) -> pd.Series:
@@ -64,17 +68,38 @@ def parse_times(column: pd.Series) -> pd.Series:
     >>> parse_times(pd.Series(["18-Jul-24 10:38", "13Apr2024"])).astype(str).tolist()
     ['2024-07-18 10:38:00', '2024-04-13 00:00:00']
     """
-    if types.is_numeric_dtype(column) or column.dtype.kind in "mM":
+    if column.dtype.kind in "mM":
         return column
-    known = without_placeholders(cells_of(column))
     try:
-        times = known.cast(pa.float64()).to_pandas()
-    except pa.ArrowInvalid:
-        try:
-            times = read_dates(known, str(column.name)).values
-        except ValueError as error:
-            raise ValueError(f"column {column.name!r}: {error}") from None
+        times = column if types.is_numeric_dtype(column) else _read_times(column)
+        if types.is_numeric_dtype(times):
+            _refuse_years_last(times.dropna().to_numpy(np.float64))
+    except ValueError as error:
+        raise ValueError(f"column {column.name!r}: {error}") from None
     return times.set_axis(column.index).rename(column.name)
+
+
+def _read_times(column: pd.Series) -> pd.Series:
+    known = without_placeholders(cells_of(column))
+    with contextlib.suppress(pa.ArrowInvalid):
+        return known.cast(pa.float64()).to_pandas()
+    for pattern, first_day in _MONTH_ALONE.items():
+        known = pc.replace_substring_regex(known, pattern, first_day)
+    return read_dates(known, str(column.name)).values
+
+
+def _refuse_years_last(numbers: np.ndarray) -> None:
+    """Refuse dates such as 31012024 or 1.2024, which as numbers are not in order of time."""
+    scale = 1 if (numbers % 1 == 0).all() else 10_000
+    starts, years = np.divmod(np.round(numbers * scale, 4), 10_000)
+    could_be = (
+        (starts >= 1) & (starts <= 3112) & (years >= 1900) & (years <= 2100) & (years % 1 == 0)
+    )
+    if could_be.all() and len(np.unique(starts)) > 2:
+        raise Ambiguous(
+            f"{numbers[0]:.10g} looks like a date with its year last, and such numbers are not in "
+            "order of time. Write the dates as 2024-01-31."
+        )
 
 
 def looks_like_dates(known: Cells) -> bool:
@@ -113,7 +138,24 @@ def read_dates(
         return Dates(pd.Series(times), day_first, note)
     if (bare := matches(known, r"\d:\d\d") & ~zoned).any():
         raise bad_cell_error(known, bare, "a time with a zone, as the others are")
-    return Dates(pd.Series(times).dt.tz_localize("UTC"), day_first, note)
+    zone = "local" if matches(known, _OFFSET).any() else "UTC"
+    return Dates(pd.Series(times).dt.tz_localize("UTC"), day_first, note, zone)
+
+
+def zone_of(times: pd.Series, written: str) -> str:
+    """Return ``Format.zone`` for typed times. ``written`` is what their text showed, if any."""
+    if not isinstance(times.dtype, pd.DatetimeTZDtype):
+        return ""
+    return (written or "UTC") if str(times.dtype.tz).upper() in ("UTC", "ETC/UTC") else "local"
+
+
+def hours_of(known: Cells) -> pd.Series | None:
+    """Return times of day as hours since midnight, or None if some cell is no such time."""
+    if not matches(first_known(known), _CLOCK).all():
+        return None
+    clocks, rows = distinct(known)
+    hours = _since_midnight(clocks) / np.timedelta64(1, "h")
+    return None if np.isnan(hours).any() else pd.Series(np.append(hours, np.nan)[rows])
 
 
 def last_year_for(earliest: int, latest: int) -> int:

@@ -21,6 +21,8 @@ class Format(NamedTuple):
     words: tuple[str, ...] = ()  # that stand for a missing result among numbers
     day_first: bool | None = None
     last_year: int | None = None  # the last that a year of two digits may mean
+    zone: str = ""  # of times: "UTC", "local" for any other, or none
+    gap_level: bool = False  # whether a text column's last level stands for its gaps
 
     def to_state(self) -> State:
         """Return what differs from the defaults."""
@@ -29,11 +31,12 @@ class Format(NamedTuple):
     @classmethod
     def from_state(cls, state: State) -> Self:
         """Rebuild what ``to_state`` returned, trusting none of it."""
-        unit, decimal, words, day_first, year = cls(**state)
+        unit, decimal, words, day_first, year, zone, gap_level = cls(**state)
         if decimal not in (None, ".", ",") or not (year is None or 0 < year < 10_000):
             raise ValueError("a column's format is unknown")
         order = None if day_first is None else bool(day_first)
-        return cls(str(unit), decimal, tuple(map(str, words)), order, year and int(year))
+        words, year = tuple(map(str, words)), year and int(year)
+        return cls(str(unit), decimal, words, order, year, str(zone), bool(gap_level))
 
 
 def attach_formats(frame: pd.DataFrame, formats: Mapping[str, Format]) -> None:

@@ -23,12 +23,15 @@ from trees.data.values.cells import (
     without_placeholders,
 )
 from trees.data.values.codes import are_codes
-from trees.data.values.dates import looks_like_dates, read_dates
+from trees.data.values.dates import hours_of, looks_like_dates, read_dates
 from trees.data.values.formats import Format, attach_formats, formats_of
 from trees.data.values.numbers import Amounts, Numbers, plain_numbers, starts_as_a_number
 from trees.data.values.spelling import truth
 
 _LEVELS_TRIED = 200
+_OCLOCK = "o'clock"
+_FEW_CLOCKS = 12  # so few are shifts or slots, which serve well as levels
+_GARBLED_AMOUNT = r"^[-(]?[^\x00-\x7f\PL] ?-?\d[\d,]*\.\d\d?\)?$"  # a letter for £, as in Ł12.50
 _WRITTEN = ("string", "mixed", "mixed-integer")  # pandas' names for contents that include text
 
 
@@ -129,6 +132,8 @@ def read_as(
         return _dates(known, "", trained)
     if kind == "flag":
         return _flags(known)
+    if trained.unit == _OCLOCK and (hours := hours_of(known)) is not None:
+        return Reading(hours, Format(unit=_OCLOCK))
     if plain := plain_numbers(known):
         return _numbers(plain)
     return _numbers(Amounts(known).read(decimal, None if any_word else trained.words))
@@ -162,6 +167,13 @@ def _as_it_looks(cells: Cells, name: str, decimal: str | None) -> Reading | None
         return _numbers(plain)
     if looks_like_dates(known):
         return _dates(known, name, Format())
+    if len(first) > _FEW_CLOCKS and (hours := hours_of(known)) is not None:
+        return Reading(hours, Format(unit=_OCLOCK), "times of day are read as hours since midnight")
+    if matches(sample, _GARBLED_AMOUNT).all():
+        raise ValueError(
+            f"{first[0]!r} looks like an amount whose currency sign was garbled, as the file's "
+            "encoding can be read in several ways. Save the file as UTF-8."
+        )
     if len(first) < len(sample) / 2:  # a few words may fill the first rows, as "not done" can
         first = pc.unique(known).drop_null()[:_LEVELS_TRIED].to_pylist()
     if sum(map(starts_as_a_number, first)) <= len(first) / 5:
@@ -177,7 +189,7 @@ def _numbers(numbers: Numbers) -> Reading:
 
 def _dates(known: Cells, name: str, trained: Format) -> Reading:
     dates = read_dates(known, name, trained.day_first, trained.last_year)
-    return Reading(dates.values, Format(day_first=dates.day_first), dates.note)
+    return Reading(dates.values, Format(day_first=dates.day_first, zone=dates.zone), dates.note)
 
 
 def _flags(known: Cells) -> Reading:

@@ -76,6 +76,11 @@ def _add_link(database: Database, given: LinkedFrames, child: str, column: str) 
             f"{len(unmatched):,} of the {len(rows):,} rows of {child!r} match no row of {parent!r} "
             f"by {column!r}, such as {unmatched.head(1).tolist()[0]!r}.",
         )
+    if n_blank := int(foreign.isna().sum()):
+        database.notes += (
+            f"{n_blank:,} of the {len(rows):,} rows of {child!r} have no {column!r}, and so belong "
+            f"to no row of {parent!r}.",
+        )
     database.links[child, column] = ForeignKey(parent, rows, RowIndex.of(rows, len(key)))
 
 
