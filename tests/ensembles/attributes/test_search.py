@@ -96,7 +96,7 @@ def test_expressions_agree_with_pandas(payments):
         Expression("weekday", (at,)).compute(values), X["at"].dt.day_of_week
     )
     shops = X.groupby("shop", dropna=False)["amount"]
-    lower = shops.transform(lambda each: each.quantile(0.5, interpolation="lower"))
-    np.testing.assert_array_equal(median(4, 5, 40, values).compute(values), lower)
+    upper = shops.transform(lambda each: each.quantile(0.5, interpolation="higher"))
+    np.testing.assert_array_equal(median(4, 5, 40, values).compute(values), upper)
     cells = X.groupby(["shop", "city"], dropna=False, sort=False).ngroup()
     np.testing.assert_array_equal(cross([5, 6], values).compute(values), cells)
