@@ -124,7 +124,8 @@ def test_what_was_ordinary_in_training_is_no_error(X):
 
 
 def test_what_if_batches_are_scored(X):
-    model = C45Classifier().fit(X, X["glucose"] > 130)
+    # Three classes: with two, scikit-learn 1.6 mistakes a grid of two sites for the classes.
+    model = C45Classifier().fit(X, np.digitize(X["glucose"], [110, 130]))
     partial_dependence(model, X, ["site"], categorical_features=["site"])
     one = X.iloc[[0] * 50].assign(site="west", rare=np.nan, weight=500.0)
     model.predict_proba(one.assign(glucose=np.linspace(80, 140, 50)))
