@@ -140,7 +140,8 @@ class Dataset:
     def _classes(self) -> str:
         counts = pd.Series(self.y).value_counts()
         if self.positive is None:
-            return f"{len(counts)} classes, with {counts.min():,} to {counts.max():,} rows each."
+            sizes = " to ".join(f"{n:,}" for n in sorted({counts.min(), counts.max()}))
+            return f"{len(counts)} classes, with {sizes} rows each."
         count = counts.to_dict()[self.positive]
         return (
             f"Positive class: {self.positive!r}, {count:,} rows ({count / len(self.y):.1%}), "
