@@ -24,15 +24,15 @@ THREADS = 2
 def models() -> dict[str, Any]:
     """Return the contenders, on their defaults and equal threads."""
     common = {"n_jobs": THREADS, "random_state": 0}
+    quiet = {"thread_count": THREADS, "verbose": False, "allow_writing_files": False}
     return {
         "blend": BlendClassifier(**common),
         "UBEAT": UBEATClassifier(**common),
         "BalancedRandomForest": BalancedRandomForestClassifier(**common),
         "XGBoost": XGBClassifier(**common),
         "LightGBM": LGBMClassifier(class_weight="balanced", verbose=-1, **common),
-        "CatBoost, 300 trees": CatBoostClassifier(
-            300, thread_count=THREADS, verbose=False, allow_writing_files=False
-        ),
+        "CatBoost": CatBoostClassifier(**quiet),
+        "CatBoost, 300 trees": CatBoostClassifier(300, **quiet),
     }
 
 

@@ -61,6 +61,11 @@ would cost time in proportion, and the rare rows are what limits the model."""
 MAX_SCORED = 100_000
 """Of one class, get held-out predictions and train the additive part. More change no weight."""
 
+RARE_ROWS_PER_LEAF = 300
+FEWEST_LEAVES = 12
+MOST_LEAVES = 32
+"""Of a boosted tree. Many rare rows can show deep interactions, which small trees learn slowly."""
+
 MIN_ROWS_PER_TREE = 1000
 """A boosted tree draws rows by their residuals, but about this many even once those are small."""
 

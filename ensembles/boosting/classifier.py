@@ -7,7 +7,7 @@ from ensembles.boosting.part import fit_boosted
 from ensembles.boosting.trees import BoostedTrees
 from ensembles.decision.logit_classifier import LogitClassifier
 from ensembles.decision.parts import FittedPart, Part
-from ensembles.decision.splits import InnerSplits
+from ensembles.decision.splits import InnerSplits, n_rare
 from trees import sizes
 from trees.data.training import Training
 from trees.engine.boosting.records import BoostingSettings
@@ -26,7 +26,7 @@ _SHARE = Constraint(lambda v: between(0, 1).allows(v) and v > 0, "a number in (0
 _CONSTRAINTS = {
     "learning_rate": _SHARE,
     "max_rounds": whole(1),
-    "max_leaf_nodes": Constraint(lambda n: whole(2).allows(n) and n <= 128, "2 to 128"),
+    "max_leaf_nodes": Constraint(lambda n: whole(2).allows(n) and n <= 128, "2 to 128").or_none(),
     "l2_regularization": between(1e-6, np.inf),
     "max_features": _SHARE,
     "subsample": _SHARE,
@@ -72,8 +72,8 @@ class BoostedClassifier(LogitClassifier):
         A factor on each tree's step.
     max_rounds : int, default=1000
         The most trees in a chain.
-    max_leaf_nodes : int, default=12
-        The most leaves in a tree, up to 128.
+    max_leaf_nodes : int or None, default=None
+        The most leaves in a tree. None is 12, and rises to 32 with ten thousand rare rows.
     l2_regularization : float, default=2.0
         The penalty on a leaf's value.
     max_features : float, default=0.5
@@ -117,7 +117,7 @@ class BoostedClassifier(LogitClassifier):
 
     learning_rate: float = 0.07
     max_rounds: int = 1000
-    max_leaf_nodes: int = 12
+    max_leaf_nodes: int | None = None
     l2_regularization: float = 2.0
     max_features: float = 0.5
     subsample: float = 0.8
@@ -139,9 +139,13 @@ class BoostedClassifier(LogitClassifier):
         monotonic: np.ndarray,
         rng: np.random.Generator,
     ) -> dict[str, FittedPart]:
+        affordable = n_rare(training) // sizes.RARE_ROWS_PER_LEAF
+        n_leaves = self.max_leaf_nodes or np.clip(
+            affordable, sizes.FEWEST_LEAVES, sizes.MOST_LEAVES
+        )
         settings = BoostingSettings(
             learning_rate=float(self.learning_rate),
-            max_leaves=int(self.max_leaf_nodes),
+            max_leaves=int(n_leaves),
             l2=float(self.l2_regularization),
             min_hessian=MIN_HESSIAN,
             column_share=float(self.max_features),
