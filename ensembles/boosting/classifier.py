@@ -73,7 +73,7 @@ class BoostedClassifier(LogitClassifier):
     max_rounds : int, default=1000
         The most trees in a chain.
     max_leaf_nodes : int or None, default=None
-        The most leaves in a tree. None is 12, and rises to 32 with ten thousand rare rows.
+        The most leaves in a tree, up to 128. None is 12, rising to 32 at 10,000 rare rows.
     l2_regularization : float, default=2.0
         The penalty on a leaf's value.
     max_features : float, default=0.5

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
-from joblib import effective_n_jobs
+from joblib import effective_n_jobs, parallel_config
 
 from ensembles.attributes.expressions import Expression
 from ensembles.boosting.chain import Chain
@@ -46,7 +46,8 @@ class Booster:
     ) -> None:
         self.training, self.inner, self.settings = training, inner, settings
         self.max_rounds, self.monotonic = max_rounds, monotonic
-        self.n_threads = min(effective_n_jobs(n_jobs), len(inner.splits))
+        with parallel_config(backend="threading"):  # a worker process may have threads too
+            self.n_threads = min(effective_n_jobs(n_jobs), len(inner.splits))
         self.features = Features(training, inner, rng)
         self.seeds = rng.integers(2**62, size=len(inner.splits)).tolist()
         folds = inner.folds[inner.scored.rows]
