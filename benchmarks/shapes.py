@@ -96,7 +96,15 @@ def chores(folder: Path) -> None:
     for name, command in {
         "`ensembles.eval --help`": ["ensembles.eval", "--help"],
         "`ensembles --help`": ["ensembles", "--help"],
-        "`ensembles fit`, 100,000 rows": ["ensembles", "fit", table, "--out", saved],
+        "`ensembles fit --model ubeat`, 100,000 rows": [
+            "ensembles",
+            "fit",
+            table,
+            "--model",
+            "ubeat",
+            "--out",
+            saved,
+        ],
         "`ensembles predict`, 100,000 rows": [
             "ensembles",
             "predict",
