@@ -180,7 +180,7 @@ class Schema:
         """
         levels, formats = list(self.levels), list(self.formats)
         for j, own in enumerate(levels):
-            if own and self.profile is not None and self.profile.missing[j]:
+            if own and GAP not in own and self.profile is not None and self.profile.missing[j]:
                 levels[j], formats[j] = (*own, GAP), formats[j]._replace(gap_level=True)
         return replace(self, levels=tuple(levels), formats=tuple(formats))
 
