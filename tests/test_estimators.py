@@ -118,7 +118,8 @@ def test_renaming_levels_changes_nothing(model, table, dtype):
     X, y = table
     renamed = X.assign(ward=X["ward"].map({"north": "a", "east": "z", "west": "m"}))
     before, after = (risks(model, each.astype({"ward": dtype}), y) for each in (X, renamed))
-    np.testing.assert_allclose(after, before, atol=1e-6)  # some sums are in single precision
+    sums_in_32_bits = isinstance(model, ensembles.AdditiveClassifier)
+    np.testing.assert_allclose(after, before, atol=1e-6 if sums_in_32_bits else 1e-9)
 
 
 @pytest.mark.parametrize(
