@@ -149,7 +149,7 @@ class _Bagging(RiskClassifier):
             )
         # The members' own weights have made the decision, but for the tilt.
         design = self.members_.design(self._balanced, self.sampler is not None)
-        return np.asarray(design.draws(np.bincount(training.labels)) ** -design.tilt)
+        return np.asarray(design.draws(training.class_counts) ** -design.tilt)
 
     def _fitted_state(self) -> State:
         return super()._fitted_state() | self.members_.to_state()

@@ -39,9 +39,7 @@ class Features:
             else np.empty(0, dtype=np.int32)
         )
         # The commonest class's rate follows from the others'.
-        self._rated = np.argsort(-np.bincount(training.labels), kind="stable")[1:][
-            :MAX_RATED_CLASSES
-        ]
+        self._rated = np.argsort(-training.class_counts, kind="stable")[1:][:MAX_RATED_CLASSES]
 
     def of(
         self, attributes: Sequence[Expression], train: np.ndarray, rows: np.ndarray

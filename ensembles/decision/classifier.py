@@ -156,7 +156,7 @@ def _names(columns: str | Sequence[str] | None) -> tuple[str, ...]:
 
 def _thin_evidence(training: Training) -> list[str]:
     """Return a note if all but a few rows, or groups, are of one class."""
-    is_rare = training.labels != np.bincount(training.labels).argmax()
+    is_rare = training.labels != training.class_counts.argmax()
     groups = training.groups
     n = int(is_rare.sum()) if groups is None else len(np.unique(groups[is_rare]))
     if n >= MIN_EVIDENCE:

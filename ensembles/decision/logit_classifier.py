@@ -186,7 +186,7 @@ class LogitClassifier(RiskClassifier):
     def _decision_weights(self, training: Training) -> np.ndarray:
         priors = training.priors
         # By rows or by weight, so that survey weights cannot tip a rare class over the line.
-        commonest = max(priors.max(), np.bincount(training.labels).max() / len(training.labels))
+        commonest = max(priors.max(), training.class_counts.max() / len(training.labels))
         is_rare = self.class_weight is None and commonest > 1 - RARE_SHARE
         return (
             np.asarray(1 / priors)

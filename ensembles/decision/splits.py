@@ -33,7 +33,7 @@ class InnerSplits(NamedTuple):
     @classmethod
     def of(cls, training: Training, n_scored: int, rng: np.random.Generator) -> Self:
         """Split the rows, of which at most ``n_scored`` of any class are to be scored."""
-        n_rows, counts = len(training.labels), np.bincount(training.labels)
+        n_rows, counts = len(training.labels), training.class_counts
         if training.time is None:
             n_folds = 10 if n_rare(training) < sizes.TEN_FOLDS_BELOW else 5
             folds = training.folds(slice(None), n_folds, rng)
@@ -75,7 +75,7 @@ class InnerSplits(NamedTuple):
 
 def n_rare(training: Training) -> int:
     """Return the rows outside the commonest class, which bound what a model can learn."""
-    counts = np.bincount(training.labels)
+    counts = training.class_counts
     return int(counts.sum() - counts.max())
 
 

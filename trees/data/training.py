@@ -116,6 +116,11 @@ class Training:
         return ranked_table(self.values, self.labels, self.schema.n_levels)
 
     @cached_property
+    def class_counts(self) -> np.ndarray:
+        """The number of rows of each class."""
+        return np.bincount(self.labels)
+
+    @cached_property
     def class_totals(self) -> np.ndarray:
         """The summed sample weights of each class."""
         return np.bincount(self.labels, self.weights, len(self.classes))

@@ -171,7 +171,7 @@ def _tally(batches: Sequence[Batch[Member]], halves: slice, training: Training) 
 
 def _usual_vote(held_out: HeldOut, trained_on: np.ndarray, training: Training) -> np.ndarray:
     """Return an ensemble's mean held-out vote on its own rows of the commonest class."""
-    rows = trained_on & (training.labels == np.bincount(training.labels).argmax())
+    rows = trained_on & (training.labels == training.class_counts.argmax())
     return np.asarray((held_out.full.sums @ rows + 1) / (held_out.full.n_voters @ rows + 1))
 
 
