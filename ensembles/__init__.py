@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from ensembles.alpha.leat import LEATClassifier
     from ensembles.bagging.classifiers import BEATClassifier, UBEATClassifier
     from ensembles.blend import BlendClassifier
-    from ensembles.boosting.classifier import BoostedClassifier
+    from ensembles.boosted import BoostedClassifier
     from ensembles.saving import load, save
 
 __all__ = [
@@ -28,7 +28,7 @@ _MODULES = {
     "BEATClassifier": "bagging.classifiers",
     "UBEATClassifier": "bagging.classifiers",
     "BlendClassifier": "blend",
-    "BoostedClassifier": "boosting.classifier",
+    "BoostedClassifier": "boosted",
     "AdditiveClassifier": "additive.classifier",
     "EATClassifier": "alpha.eat",
     "LEATClassifier": "alpha.leat",

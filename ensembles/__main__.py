@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 
 from ensembles.eval.models import OUR_MODELS
-from ensembles.eval.options import add_screening_options
+from ensembles.eval.options import add_log_options, add_screening_options
 from ensembles.shell.errors import run_command
 
 _DATA = "a CSV, TSV, Excel, Parquet, KEEL or ARFF file, an ACE .kb file, or a database's .toml"
@@ -34,7 +34,7 @@ def _add_fit(parser: argparse.ArgumentParser) -> None:
         "--model",
         choices=OUR_MODELS,
         metavar="NAME",
-        help="%(choices)s (default: blend, or ubeat-logical for relational data)",
+        help="%(choices)s (default: blend)",
     )
     add("--target", metavar="COLUMN", help="the column to predict (default: the last)")
     add(
@@ -50,6 +50,7 @@ def _add_fit(parser: argparse.ArgumentParser) -> None:
     )
     add("--seed", type=_count, default=0, metavar="N", help="default: 0")
     add("--jobs", type=int, default=-1, metavar="N", help="threads (default: one per core)")
+    add_log_options(parser)
     add_screening_options(parser)
     threshold = parser.add_argument_group("when to alert (default: the class-balanced decision)")
     add = threshold.add_mutually_exclusive_group().add_argument
@@ -69,6 +70,7 @@ def _add_predict(parser: argparse.ArgumentParser) -> None:
         metavar="COLUMN",
         help="a column to copy; may be repeated (default: all that the model does not use)",
     )
+    add("--history", metavar="FILE", help="the earlier rows of the log, for a model fitted on one")
     add("--reasons", type=_count, default=0, metavar="K", help="add each alert's top K reasons")
     add("--allow-unfamiliar", action="store_true", help="score a new or empty column as missing")
 

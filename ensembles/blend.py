@@ -8,11 +8,11 @@ from ensembles.additive.fitting import fit_additive
 from ensembles.additive.terms import AdditiveTerms
 from ensembles.bagging.classifiers import UBEATClassifier
 from ensembles.bagging.part import BaggedTrees, fit_bagged
-from ensembles.boosting.classifier import BoostedClassifier
+from ensembles.boosted import BoostedClassifier
 from ensembles.boosting.trees import BoostedTrees
-from ensembles.decision.logit_classifier import LogitClassifier
 from ensembles.decision.parts import FittedPart, Part
 from ensembles.decision.splits import InnerSplits, n_rare
+from ensembles.logit_classifier import LogitClassifier
 from trees import sizes
 from trees.data.training import Training
 from trees.estimators.parameters import FLAG, Constraint, check_parameters, with_parameters
@@ -104,12 +104,6 @@ class BlendClassifier(LogitClassifier):
         return dict.fromkeys(PARTS, 0.0) | dict(
             zip(self.parts_, (slopes / slopes.sum()).tolist(), strict=True)
         )
-
-    @property
-    def attributes_(self) -> list[str]:
-        """The constructed attributes in words, the most useful first."""
-        names = self._table_schema.names
-        return [words for part in self.parts_.values() for words in part.attributes(names)]
 
     def _check_parameters(self) -> None:
         some = Constraint(

@@ -11,9 +11,9 @@ import pandas as pd
 from ensembles.additive import effects
 from ensembles.additive.fitting import fit_additive
 from ensembles.additive.terms import AdditiveTerms, Term
-from ensembles.decision.logit_classifier import LogitClassifier
 from ensembles.decision.parts import FittedPart, Part
 from ensembles.decision.splits import InnerSplits
+from ensembles.logit_classifier import LogitClassifier
 from trees.data.training import Training
 from trees.typing import Label, State
 

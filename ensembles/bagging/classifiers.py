@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, is_classifier
 from sklearn.utils.metaestimators import available_if
 
+from ensembles.aggregates.training import flattened
 from ensembles.bagging.bags import Bags
 from ensembles.bagging.members import members_for
 from ensembles.bagging.members.models import IndependentModels
@@ -89,11 +90,13 @@ class _Bagging(RiskClassifier):
         twice = self._rebalances and self.class_weight == "balanced"
         class_weight = None if twice else self.class_weight
         training = self._begin_fit(FitArguments(X, y, sample_weight, groups, time), class_weight)
+        rng = np.random.default_rng(draw_seed(self.random_state))
+        if not members.takes_examples:
+            training = flattened(training, True, rng)
         if training.is_table:
             _ = training.values  # a faulty cell is named by its row in X, not in a bag
-        elif resampled or not members.takes_examples:
-            raise ValueError("Examples need estimator=LogicalTreeClassifier(), and no sampler.")
-        rng = np.random.default_rng(draw_seed(self.random_state))
+        elif resampled:
+            raise ValueError("A sampler needs a table, so logical trees on Examples take none.")
         bags = Bags.of(training, members.design(self._balanced, resampled), self.sampler, rng)
         alphas = np.resize(np.asarray(self.alphas, dtype=float), self.n_estimators)
         held_out = members.fit(bags, alphas, rng, self.n_jobs)
@@ -103,14 +106,15 @@ class _Bagging(RiskClassifier):
 
     def predict_score(self, X: TableLike | Examples) -> np.ndarray:
         """Return the members' mean vote for each class: the score that ``explain`` splits up."""
-        self._check_fitted()
-        return self.members_.scores(X, self.n_jobs)
+        with self._as_table(X) as X:
+            return self.members_.scores(X, self.n_jobs)
 
     @available_if(lambda self: hasattr(members_for(self.estimator), "explain"))
-    def explain(self, X: TableLike, label: Label = None) -> Explanation:
+    def explain(self, X: TableLike | Examples, label: Label = None) -> Explanation:
         """Split each row's score for a class, by default ``pos_label_``, among the columns."""
         c = self._class_index(label)
-        return cast(TreeMembers, self.members_).explain(X, self.classes_, c)
+        with self._as_table(X) as X:
+            return cast(TreeMembers, self.members_).explain(X, self.classes_, c)
 
     @property
     def estimators_(self) -> list[BaseEstimator]:
@@ -122,6 +126,8 @@ class _Bagging(RiskClassifier):
     def schemas_(self) -> TableSchemas:
         """The columns of each linked table, after a fit on ``Examples``."""
         self._check_fitted()
+        if self.schema_ is not None:
+            return super().schemas_
         return cast(IndependentModels, self.members_).schemas
 
     @property

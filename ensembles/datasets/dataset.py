@@ -10,6 +10,7 @@ from pandas.api import types
 
 from trees.data.screening.notes import listing
 from trees.logic import Examples
+from trees.logic.formats.log import Duration, Entity, entity_names
 from trees.typing import Label
 
 
@@ -37,6 +38,11 @@ class Options:
         Whether to let the subjects and copied rows that screening finds fall on both sides.
     drop_unlabelled : bool, default=False
         Whether to leave out the rows that have no label, which are otherwise an error.
+    entities : list of str, default=()
+        The columns that have a history, which make the table a log. ``"bank+account"`` is one
+        entity of two columns.
+    label_delay : str, timedelta or number, default=None
+        How long after a row of a log its label is known. With None, no earlier label is used.
 
     Examples
     --------
@@ -56,12 +62,15 @@ class Options:
     categorical: Sequence[str] = ()
     no_group: bool = False
     drop_unlabelled: bool = False
+    entities: Sequence[Entity] = ()
+    label_delay: Duration | None = None
 
     def __post_init__(self) -> None:
         for option in ("drop", "keep", "categorical"):
             names = getattr(self, option)
             names = [names] if isinstance(names, str) else () if names is None else names
             object.__setattr__(self, option, tuple(map(str, names)))
+        object.__setattr__(self, "entities", entity_names(self.entities))
 
 
 @dataclass(frozen=True)
@@ -129,7 +138,7 @@ class Dataset:
 
     def _shape(self) -> str:
         if not isinstance(self.X, pd.DataFrame):
-            return f"{len(self.y):,} relational examples"
+            return self.X.describe()
         kinds = Counter(map(_kind, self.X.dtypes))
         listed = ", ".join(f"{count:,} {kind}" for kind, count in kinds.most_common())
         gaps = int(self.X.isna().to_numpy().sum())

@@ -9,6 +9,7 @@ import pandas as pd
 
 import keel
 from ensembles.datasets.dataset import Dataset, Options
+from ensembles.datasets.logs import entity_columns
 from ensembles.datasets.read.raw import RawTable
 from ensembles.datasets.read.tables import open_table
 from ensembles.datasets.roles import split_roles
@@ -54,13 +55,15 @@ def _from_table(
         [table.find(each) for each in names]
         for names in (options.drop, options.keep, options.categorical)
     )
-    options = replace(options, drop=drop, keep=keep, categorical=categorical)
+    entities = [entity_columns(table, each) for each in options.entities]
+    options = replace(options, drop=drop, keep=keep, categorical=categorical, entities=entities)
     kinds: dict[str, str | None] = dict.fromkeys(
         table.columns if inputs is None else [*inputs, default]
     )
     kinds |= dict.fromkeys([*keep, target])
     # What is no measurement need not read as one.
     kinds |= dict.fromkeys([*drop, *categorical], "code")
+    kinds |= {name: "code" if name in keep else "text" for each in entities for name in each}
     kinds |= {each: kind for each, kind in ((group, "text"), (time, None)) if each is not None}
     if group is not None and group in keep:
         kinds[group] = "code"

@@ -8,6 +8,7 @@ import pandas as pd
 
 from ensembles.datasets.dataset import Dataset, Options, refuse_gaps
 from ensembles.datasets.labels import choose_positive, clean_labels, find_unlabelled
+from ensembles.datasets.logs import as_log
 from ensembles.datasets.roles import Column, Roles, split_roles
 from ensembles.datasets.suites import is_bundled
 from trees.data.folds import group_numbers, read_moments
@@ -15,6 +16,7 @@ from trees.data.schema import Schema
 from trees.data.screening import Overrules, Screening, screen_table
 from trees.data.screening.notes import listing
 from trees.logic import Examples
+from trees.logic.formats.log import Duration, Entity
 from trees.typing import Label, TableLike
 
 MAX_LEVELS = 1_000_000
@@ -35,6 +37,8 @@ def from_frame(
     categorical: Sequence[str] = (),
     no_group: bool = False,
     drop_unlabelled: bool = False,
+    entities: Sequence[Entity] = (),
+    label_delay: Duration | None = None,
 ) -> Dataset:
     """Screen data held in memory as a file's would be.
 
@@ -56,6 +60,8 @@ def from_frame(
         Each row's time as a number or a date, or the name of that column.
     drop, keep, categorical, no_group, drop_unlabelled
         Overrule the screening, as in ``Options``.
+    entities, label_delay
+        Make the table a log, as in ``Options``.
 
     Returns
     -------
@@ -78,6 +84,8 @@ def from_frame(
         categorical=categorical,
         no_group=no_group,
         drop_unlabelled=drop_unlabelled,
+        entities=entities,
+        label_delay=label_delay,
     )
     try:
         return screen(name, split_roles(X, y, groups, time, keep=options.keep), options)
@@ -87,7 +95,7 @@ def from_frame(
 
 def screen(name: str, roles: Roles, options: Options, declared: bool = False) -> Dataset:
     """Do the work of ``from_frame``; ``declared`` marks a KEEL or ARFF file."""
-    roles, notes = _labelled(roles, options.drop_unlabelled, declared)
+    roles, notes = _labelled(as_log(roles, options), options.drop_unlabelled, declared)
     labels, respelt = clean_labels(roles.y, declared=declared)
     positive = choose_positive(labels, options.positive, declared)
     groups = None if roles.groups is None else _group_numbers(roles.groups)

@@ -1,7 +1,8 @@
 """The base of every ensemble that gives risks and alerts above a threshold."""
 
 from abc import ABCMeta, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from trees.data.training import Training
 from trees.estimators.base import Classifier
 from trees.estimators.parameters import FLAG, between, check_parameters
 from trees.logic import Examples
+from trees.logic.schemas import TableSchemas
 from trees.model.storage import checked_array, require
 from trees.typing import ClassWeight, Label, State, TableLike
 
@@ -65,6 +67,27 @@ class RiskClassifier(Classifier, metaclass=ABCMeta):
         if self.threshold_ is None:
             return self.classes_[np.argmax(risks * self.decision_weights_, axis=1)]
         return self.classes_[np.where(risks[:, positive] > self.threshold_, positive, 1 - positive)]
+
+    @property
+    def attributes_(self) -> list[str]:
+        """The constructed attributes in words, the most useful first."""
+        self._check_fitted()
+        return self._constructed()
+
+    @property
+    def schemas_(self) -> TableSchemas:
+        """The columns of each linked table, after a fit on ``Examples``."""
+        raise AttributeError("The model was fitted on a plain table; see schema_.")
+
+    def _constructed(self) -> list[str]:
+        """Return in words the attributes that were made from the table's columns."""
+        return []
+
+    @contextmanager
+    def _as_table(self, X: TableLike | Examples) -> Iterator[TableLike]:
+        """Give the rows in the form that the model was fitted on."""
+        self._check_fitted()
+        yield X
 
     def _risks(self, scores: np.ndarray) -> np.ndarray:
         return scores if self.risk_map_ is None else self.risk_map_(scores)

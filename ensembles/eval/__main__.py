@@ -6,7 +6,7 @@ import sys
 
 from ensembles.eval.metrics.names import METRICS
 from ensembles.eval.models import DEFAULT_MODELS, OUR_MODELS, PEERS, SUITE_MODELS
-from ensembles.eval.options import add_screening_options
+from ensembles.eval.options import add_log_options, add_screening_options
 from ensembles.shell.errors import FAILED, run_command
 
 PROGRAM = "python -m ensembles.eval"
@@ -46,6 +46,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--jobs", type=int, default=-1, metavar="N", help="worker processes (default: one a core)")
     add("--scheduler", metavar="ADDRESS", help="run the folds on this Dask cluster")
     add("--out", metavar="DIR", help="the results folder (default: one under results/)")
+    add_log_options(parser)
     add_screening_options(parser)
     return parser
 

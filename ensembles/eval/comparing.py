@@ -25,6 +25,7 @@ from ensembles.eval.run.plan import Models, Plan, make_plan, plan_models
 from ensembles.eval.run.store import open_store
 from ensembles.eval.run.tasks import Outcome, Task
 from trees.logic import Examples
+from trees.logic.formats.log import Duration, Entity
 from trees.typing import Label, TableLike
 
 
@@ -39,6 +40,8 @@ def compare(
     positive: Label | None = None,
     groups: Column | None = None,
     time: Column | None = None,
+    entities: Sequence[Entity] = (),
+    label_delay: Duration | None = None,
     drop: Sequence[str] = (),
     keep: Sequence[str] = (),
     categorical: Sequence[str] = (),
@@ -76,6 +79,11 @@ def compare(
         A column's name, or a value for each row. A group stays on one side of every split.
     time : str or array-like of shape (n_rows,), default=None
         A column's name, or a value for each row. Models are then tested on later rows only.
+    entities : list of str, default=()
+        With ``time``, the columns that have a history. The table is then a log, as in
+        ``Examples.from_log``.
+    label_delay : str, timedelta or number, default=None
+        How long after a row of a log its label is known. With None, no earlier label is used.
     drop : list of str, default=()
         Columns to leave out.
     keep : list of str, default=()
@@ -127,6 +135,8 @@ def compare(
         categorical=categorical,
         no_group=no_group,
         drop_unlabelled=drop_unlabelled,
+        entities=entities,
+        label_delay=label_delay,
     )
     if y is None and isinstance(data, pd.DataFrame):
         y = target
@@ -143,6 +153,8 @@ def compare(
             categorical=options.categorical,
             no_group=no_group,
             drop_unlabelled=drop_unlabelled,
+            entities=entities,
+            label_delay=label_delay,
         )
         options, groups, time = Options(), None, None
     elif hasattr(data, "shape"):

@@ -41,7 +41,7 @@ class _Peer(NamedTuple):
 
 DEFAULT_MODELS = ("blend", "ubeat", "logistic", "brf")
 SUITE_MODELS = ("c45", "eat", "logical", "bagging", "underbagging", "beat", "ubeat", "blend", "brf")
-RELATIONAL_DEFAULT = "logical"
+RELATIONAL_DEFAULT = "blend"
 
 _OURS = {
     "c45": _Class("trees:C45Classifier"),
@@ -93,7 +93,7 @@ _PEERS = {
 
 OUR_MODELS = (*_OURS, *_BAGGED)
 PEERS = tuple(_PEERS)
-RELATIONAL_MODELS = ("logical", "beat-logical", "ubeat-logical")
+RELATIONAL_MODELS = ("blend", "boosted", "additive", "beat", "ubeat", "logical", *_BAGGED)
 TABLE_MODELS = {*OUR_MODELS, *PEERS} - set(RELATIONAL_MODELS)
 
 

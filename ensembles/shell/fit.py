@@ -12,8 +12,8 @@ from sklearn.utils.validation import has_fit_parameter
 
 from ensembles import save
 from ensembles.datasets import Dataset, Options, find_sources
-from ensembles.decision.logit_classifier import LogitClassifier
 from ensembles.eval.models import RELATIONAL_MODELS, make_model
+from ensembles.logit_classifier import LogitClassifier
 from ensembles.shell.destination import check_destination
 from trees.data.screening.notes import listing
 

@@ -14,6 +14,7 @@ _RETURNING = (
     " Earlier rows of a tested group are not trained on: if the model is to score customers or "
     "patients who return, give the time and no groups."
 )
+_DELAYED = " Rows within the label delay of the tested ones are not trained on."
 
 
 class Split(NamedTuple):
@@ -52,11 +53,13 @@ def forward_splits(
     groups: np.ndarray | None,
     n_wanted: int,
     test_mixed: bool = True,
+    gap: float = 0.0,
 ) -> list[Split]:
     """Cut the later half of the rows into windows, each tested after training on all before it.
 
     There are fewer windows than wanted if one would lack a second class to train on or, with
-    ``test_mixed``, to test. Earlier rows of a tested group are not trained on.
+    ``test_mixed``, to test. Earlier rows of a tested group are not trained on, and nor are those
+    within ``gap`` of the window, whose labels would not be known yet.
     """
     moments = pd.factorize(time, sort=True)[0]
     if moments.min() < 0:
@@ -68,22 +71,26 @@ def forward_splits(
         places = np.linspace(len(ordered) / 2, len(ordered), n_windows, endpoint=False).astype(int)
         starts = np.unique(np.maximum(ordered[places], 1))
         splits = [_window(moments, *span, groups) for span in pairwise([*starts, ordered[-1] + 1])]
+        if gap:
+            splits = [Split(old & (time < time[new].min() - gap), new) for old, new in splits]
         needed = [rows for split in splits for rows in (split if test_mixed else [split.train])]
         if all(is_mixed(labels[rows]) for rows in needed):
             return splits
     rarest = labels == np.bincount(labels).argmin()
     early, late = ((rarest & rows).sum() for rows in splits[0])
-    why = "" if groups is None else _RETURNING
+    why = ("" if groups is None else _RETURNING) + (_DELAYED if gap else "")
     raise ValueError(
         "Validating on later rows needs two classes both earlier and later, but the rarest "
         f"has {early} rows to train on and {late} to test on.{why}"
     )
 
 
-def can_split_forward(time: np.ndarray, labels: np.ndarray, groups: np.ndarray | None) -> bool:
+def can_split_forward(
+    time: np.ndarray, labels: np.ndarray, groups: np.ndarray | None, gap: float = 0.0
+) -> bool:
     """Tell whether there are two classes to train on, and two later on to test."""
     try:
-        forward_splits(time, labels, groups, 1)
+        forward_splits(time, labels, groups, 1, gap=gap)
     except ValueError:
         return False
     return True

@@ -148,9 +148,18 @@ class Examples:
         return self.store.times(self.codes) if isinstance(self.store, Database) else None
 
     @property
+    def gap(self) -> float:
+        """The label delay on the scale of ``times``, which validation leaves out; 0 if none."""
+        return 0.0
+
+    @property
     def notes(self) -> tuple[str, ...]:
         """How many rows of each table link to nothing."""
         return self.store.notes if isinstance(self.store, Database) else ()
+
+    def describe(self) -> str:
+        """Say in a few words what the examples are."""
+        return f"{len(self):,} relational examples"
 
     def column(self, name: str) -> pd.Series:
         """Return each example's value in a column of its table, or a parent's ``table.column``."""

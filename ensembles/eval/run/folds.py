@@ -10,6 +10,7 @@ from ensembles.datasets import Dataset
 from ensembles.eval.metrics.names import DEFINED_ON_ONE_CLASS, METRICS
 from ensembles.eval.protocol import Protocol
 from trees.data.folds import deal_folds, forward_splits, is_mixed
+from trees.logic import Examples
 
 UNUSED, TRAIN, TEST = 0, 1, 2
 _DRAWS = 30  # tries at a grouped partition that is new and has both classes in every fold
@@ -40,7 +41,8 @@ def make_folds(data: Dataset, protocol: Protocol) -> tuple[list[Fold], list[str]
     if len(codes) < protocol.folds:
         raise ValueError(f"{len(codes)} rows are too few for {protocol.folds} folds.")
     if data.time is not None:
-        return _forward(data.time, data.groups, scored, needed is not None, protocol)
+        gap = data.X.gap if isinstance(data.X, Examples) else 0.0
+        return _forward(data.time, gap, data.groups, scored, needed is not None, protocol)
     if data.groups is not None:
         partitions, notes = _grouped(codes, data.groups, needed, protocol)
     else:
@@ -108,17 +110,20 @@ def _grouped(
 
 def _forward(
     time: np.ndarray,
+    gap: float,
     groups: np.ndarray | None,
     scored: np.ndarray,
     test_mixed: bool,
     protocol: Protocol,
 ) -> tuple[list[Fold], list[str]]:
     n_wanted = max(protocol.repeats, protocol.folds)
-    splits = forward_splits(time, scored, groups, n_wanted, test_mixed)
+    splits = forward_splits(time, scored, groups, n_wanted, test_mixed, gap)
     windows = [(train * TRAIN + test * TEST).astype(np.int8) for train, test in splits]
     note = (
         f"Validated on later rows only: {len(windows)} windows, each after all its training rows."
     )
+    if gap:
+        note += " Rows within the label delay of a window are not trained on."
     if groups is not None:
         note += " Earlier rows of a tested group are not trained on."
     return [Fold(0, i, window) for i, window in enumerate(windows)], [note]

@@ -56,7 +56,9 @@ def find_inputs(data: Any, options: Options, groups: object, time: object, n_job
 
 def _refuse_unheeded(options: Options, groups: object, time: object) -> None:
     """Raise if the user asks for what can no longer change a data set that is already made."""
-    asked = [name for name in Overrules._fields if getattr(options, name)]
+    asked = [
+        name for name in (*Overrules._fields, "entities", "label_delay") if getattr(options, name)
+    ]
     asked += [name for name, each in (("groups", groups), ("time", time)) if each is not None]
     if asked:
         raise ValueError(
@@ -71,6 +73,8 @@ def _settings(options: Options) -> State:
     for name, value in vars(options).items():
         if name in ("target", "positive", "group", "time"):
             settings[name] = None if value is None else str(value)
+        elif name == "label_delay" and value is not None:
+            settings[name] = str(value)
         elif value:
             settings[name] = True if value is True else sorted(map(str, value))
     return settings

@@ -5,9 +5,9 @@ import numpy as np
 from ensembles.boosting.fitting import Booster
 from ensembles.boosting.part import fit_boosted
 from ensembles.boosting.trees import BoostedTrees
-from ensembles.decision.logit_classifier import LogitClassifier
 from ensembles.decision.parts import FittedPart, Part
 from ensembles.decision.splits import InnerSplits, n_rare
+from ensembles.logit_classifier import LogitClassifier
 from trees import sizes
 from trees.data.training import Training
 from trees.engine.boosting.records import BoostingSettings
@@ -122,12 +122,6 @@ class BoostedClassifier(LogitClassifier):
     max_features: float = 0.5
     subsample: float = 0.8
     construct_attributes: bool = True
-
-    @property
-    def attributes_(self) -> list[str]:
-        """The constructed attributes in words, the most useful first."""
-        names = self._table_schema.names
-        return self.parts_["boosted"].attributes(names)
 
     def _check_parameters(self) -> None:
         check_parameters(self, _CONSTRAINTS)

@@ -10,6 +10,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import softmax
 
+from ensembles.aggregates.training import flattened
 from ensembles.decision.classifier import RiskClassifier
 from ensembles.decision.held_out import HeldOut, VoteTally
 from ensembles.decision.logistic import Logistic, fit_logistic
@@ -54,7 +55,7 @@ class LogitClassifier(RiskClassifier):
 
     def fit(
         self,
-        X: TableLike,
+        X: TableLike | Examples,
         y: ArrayLike,
         sample_weight: ArrayLike | None = None,
         groups: RoleColumn = None,
@@ -67,14 +68,13 @@ class LogitClassifier(RiskClassifier):
         each row, or the name of a column, which then is no feature.
         """
         self._check_parameters()
-        if isinstance(X, Examples):
-            raise ValueError("Examples need UBEATClassifier(LogicalTreeClassifier.for_ensemble()).")
         training = self._begin_fit(
             FitArguments(X, y, sample_weight, groups, time), self.class_weight
         )
+        rng = np.random.default_rng(draw_seed(self.random_state))
+        training = flattened(training, getattr(self, "construct_attributes", True), rng)
         training.make_gaps_levels()
         monotonic = _monotonic_signs(self.monotonic_cst, training)
-        rng = np.random.default_rng(draw_seed(self.random_state))
         # A rate of false alarms can be met only on many times as many rows as it allows one in.
         n_scored = max(sizes.MAX_SCORED, round(200 / (self.false_alarm_rate or 1)))
         inner = InnerSplits.of(training, n_scored, rng)
@@ -86,18 +86,20 @@ class LogitClassifier(RiskClassifier):
 
     def predict_score(self, X: TableLike | Examples) -> np.ndarray:
         """Return the risks, which need no further calibration."""
-        values = self._encode(X)
+        with self._as_table(X) as table:
+            values = self._encode(table)
         logits = [
             part.logits(values, self.n_jobs) if slope else 0.0 for slope, part in self._weighted()
         ]
         return self._combined(logits)
 
-    def explain(self, X: TableLike, label: Label = None) -> Explanation:
+    def explain(self, X: TableLike | Examples, label: Label = None) -> Explanation:
         """Split each row's log-odds of a class, by default ``pos_label_``, among the columns.
 
         With more than two classes, these are the odds against the geometric mean of the others.
         """
-        c, values, schema = self._class_index(label), self._encode(X), self._table_schema
+        with self._as_table(X) as X:
+            c, values, schema = self._class_index(label), self._encode(X), self._table_schema
         direction = self._direction(label)
         baseline, credit = float(self.combination_.offsets @ direction), np.zeros(values.shape)
         for slope, part in self._weighted():
@@ -141,9 +143,11 @@ class LogitClassifier(RiskClassifier):
         """Return the weights that the parts get where the held-out rows say little."""
         return np.ones(len(names))
 
-    def _encode(self, X: TableLike | Examples) -> np.ndarray:
-        if isinstance(X, Examples):
-            raise ValueError("The model was fitted on a plain table, and needs one to predict.")
+    def _constructed(self) -> list[str]:
+        names = self._table_schema.names
+        return [words for part in self.parts_.values() for words in part.attributes(names)]
+
+    def _encode(self, X: TableLike) -> np.ndarray:
         return self._table_schema.encode(X, keep_float32=True)
 
     def _direction(self, label: Label) -> np.ndarray:

@@ -1,0 +1,1 @@
+"""Relational examples as one table."""
