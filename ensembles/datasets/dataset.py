@@ -2,16 +2,20 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from pandas.api import types
 
 from trees.data.screening.notes import listing
+from trees.data.training import take_rows
 from trees.logic import Examples
 from trees.logic.formats.log import Duration, Entity, entity_names
 from trees.typing import Label
+
+_BY_ROW = ("X", "y", "groups", "time", "weights", "copies", "rows", "group_names", "by", "amount")
 
 
 @dataclass(frozen=True)
@@ -43,6 +47,10 @@ class Options:
         entity of two columns.
     label_delay : str, timedelta or number, default=None
         How long after a row of a log its label is known. With None, no earlier label is used.
+    by : list of str, default=()
+        Columns whose values make the subgroups of a report. They stay features unless dropped.
+    amount : str, default=None
+        The column of money at stake, for a report. It too stays a feature unless dropped.
 
     Examples
     --------
@@ -64,9 +72,11 @@ class Options:
     drop_unlabelled: bool = False
     entities: Sequence[Entity] = ()
     label_delay: Duration | None = None
+    by: Sequence[str] = ()
+    amount: str | None = None
 
     def __post_init__(self) -> None:
-        for option in ("drop", "keep", "categorical"):
+        for option in ("drop", "keep", "categorical", "by"):
             names = getattr(self, option)
             names = [names] if isinstance(names, str) else () if names is None else names
             object.__setattr__(self, option, tuple(map(str, names)))
@@ -104,6 +114,16 @@ class Dataset:
         keep the copies together.
     screened : bool, default=False
         Whether it has been screened, so that a model in an evaluation need not do so again.
+    rows : ndarray of shape (n_rows,), default=None
+        Each row's position in the user's data, from 0, where that may differ from its place here.
+    n_given : int, default=None
+        The number of rows in the user's data, those that were left out included.
+    group_names : ndarray of shape (n_rows,), default=None
+        Each row's group as the user gave it, before screening joined any.
+    by : DataFrame, default=None
+        Columns whose values make the subgroups of a report.
+    amount : Series, default=None
+        The money at stake in each row.
 
     Examples
     --------
@@ -127,6 +147,29 @@ class Dataset:
     weights: np.ndarray | None = None
     copies: np.ndarray | None = None
     screened: bool = False
+    rows: np.ndarray | None = None
+    n_given: int | None = None
+    group_names: np.ndarray | None = None
+    by: pd.DataFrame | None = None
+    amount: pd.Series | None = None
+
+    @property
+    def positions(self) -> np.ndarray:
+        """Each row's position in the user's data, from 0."""
+        return np.arange(len(self.y)) if self.rows is None else self.rows
+
+    def weighted_rows(self) -> Self:
+        """Return the data without the rows whose weight is 0."""
+        if self.weights is None or self.weights.all():
+            return self
+        kept = np.flatnonzero(self.weights)
+        whole = replace(self, rows=self.positions, n_given=self.n_given or len(self.y))
+        columns: dict[str, Any] = {
+            name: take_rows(column, kept) if name == "X" else column.take(kept, axis=0)
+            for name in _BY_ROW
+            if (column := getattr(whole, name)) is not None
+        }
+        return replace(whole, **columns)
 
     def describe(self) -> str:
         """Say what was read, so that a misreading shows before any score does."""

@@ -12,7 +12,7 @@ from ensembles.datasets.dataset import Dataset, Options
 from ensembles.datasets.logs import entity_columns
 from ensembles.datasets.read.raw import RawTable
 from ensembles.datasets.read.tables import open_table
-from ensembles.datasets.roles import split_roles
+from ensembles.datasets.roles import split_roles, with_reported
 from ensembles.datasets.screening import screen
 
 
@@ -38,6 +38,16 @@ def load_declared(name: str, files: tuple[Path, ...], options: Options) -> Datas
         )
         table.notes.append("The file gives its rows weights.")
     return _from_table(name, table, first.target, options, first.inputs, weights)
+
+
+def reported_columns(
+    table: RawTable, options: Options
+) -> tuple[pd.DataFrame | None, pd.Series | None]:
+    """Return the columns of subgroups and of money, whatever other role they have or lack."""
+    by = table.frame({table.find(name): "code" for name in options.by}) if options.by else None
+    if options.amount is None:
+        return by, None
+    return by, table.frame({table.find(options.amount): None}).iloc[:, 0]
 
 
 def _from_table(
@@ -70,5 +80,6 @@ def _from_table(
     roles = split_roles(
         table.frame(kinds), target, group, time, weights=weights, keep=keep, row_numbers=table.rows
     )
+    roles = with_reported(roles, *reported_columns(table, options))
     dataset = screen(name, roles, options, declared=inputs is not None)
     return replace(dataset, notes=(*table.notes, *dataset.notes))

@@ -1,6 +1,6 @@
-"""The columns that are no features: the target, the group and the time."""
+"""The columns with a role: the target, the group, the time, and those that a report reads."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -8,6 +8,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from ensembles.datasets.dataset import listing
+from trees.data.schema import Schema
 from trees.data.screening import Overrules
 from trees.logic import Examples
 from trees.typing import TableLike
@@ -27,6 +28,8 @@ class Roles(NamedTuple):
     groups: pd.Series | None = None
     time: pd.Series | None = None
     weights: pd.Series | None = None
+    by: pd.DataFrame | None = None
+    amount: pd.Series | None = None
 
     def only(self, rows: np.ndarray) -> "Roles":
         """Return the rows at these positions."""
@@ -65,6 +68,42 @@ def split_roles(
     elif named := [each for each in (groups, time) if isinstance(each, str) and each not in keep]:
         X = X.overruled(Overrules(drop=tuple(named)))
     return Roles(X, **columns)
+
+
+def with_reported(roles: Roles, by: Column | Sequence[str] | None, amount: Column | None) -> Roles:
+    """Add the columns of subgroups and of money, unless they are there. They stay in ``X``."""
+
+    def column(given: Column, role: str) -> pd.Series:
+        for taken in (roles.groups, roles.time, roles.y):
+            if isinstance(given, str) and taken is not None and taken.name == given:
+                return taken
+        return _values(roles.X, given, role).set_axis(roles.y.index)
+
+    if roles.by is None and (several := _several(by, len(roles.y))):
+        columns = [column(each, "by") for each in several]
+        roles = roles._replace(by=pd.DataFrame({str(each.name): each for each in columns}))
+    if roles.amount is None and amount is not None:
+        roles = roles._replace(amount=column(amount, "amount"))
+    return roles if roles.amount is None else roles._replace(amount=_money(roles.amount))
+
+
+def _several(given: Any, n_rows: int) -> list[Column]:
+    """Return the columns that one argument stands for. A list of names is shorter than the rows."""
+    if isinstance(given, pd.DataFrame):
+        return [column for _, column in given.items()]
+    are_names = isinstance(given, list | tuple) and all(isinstance(each, str) for each in given)
+    if are_names and len(given) != n_rows:
+        return list(given)
+    return [] if given is None else [given]
+
+
+def _money(column: pd.Series) -> pd.Series:
+    """Return amounts as numbers, however they are written."""
+    frame = column.to_frame(str(column.name))
+    schema = Schema.learn(frame)
+    if schema.kinds != ("number",) or column.isna().all():
+        raise ValueError(f"column {column.name!r} must hold numbers, to be the amount.")
+    return pd.Series(schema.encode_and_count(frame).values[:, 0], column.index, name=column.name)
 
 
 def _as_frame(X: Any) -> pd.DataFrame | Examples:

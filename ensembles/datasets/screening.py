@@ -9,7 +9,7 @@ import pandas as pd
 from ensembles.datasets.dataset import Dataset, Options, refuse_gaps
 from ensembles.datasets.labels import choose_positive, clean_labels, find_unlabelled
 from ensembles.datasets.logs import as_log
-from ensembles.datasets.roles import Column, Roles, split_roles
+from ensembles.datasets.roles import Column, Roles, split_roles, with_reported
 from ensembles.datasets.suites import is_bundled
 from trees.data.folds import group_numbers, read_moments
 from trees.data.schema import Schema
@@ -39,6 +39,8 @@ def from_frame(
     drop_unlabelled: bool = False,
     entities: Sequence[Entity] = (),
     label_delay: Duration | None = None,
+    by: Column | Sequence[str] | None = None,
+    amount: Column | None = None,
 ) -> Dataset:
     """Screen data held in memory as a file's would be.
 
@@ -62,6 +64,8 @@ def from_frame(
         Overrule the screening, as in ``Options``.
     entities, label_delay
         Make the table a log, as in ``Options``.
+    by, amount
+        What a report reads, as in ``Options``; each may also be a value for each row.
 
     Returns
     -------
@@ -88,17 +92,20 @@ def from_frame(
         label_delay=label_delay,
     )
     try:
-        return screen(name, split_roles(X, y, groups, time, keep=options.keep), options)
+        roles = split_roles(X, y, groups, time, keep=options.keep)
+        return screen(name, with_reported(roles, by, amount), options)
     except ValueError as error:
         raise ValueError(f"{name}: {error}") from None
 
 
 def screen(name: str, roles: Roles, options: Options, declared: bool = False) -> Dataset:
     """Do the work of ``from_frame``; ``declared`` marks a KEEL or ARFF file."""
-    roles, notes = _labelled(as_log(roles, options), options.drop_unlabelled, declared)
+    roles = with_reported(roles, options.by, options.amount)
+    n_given = int(roles.y.index[-1])
+    roles, notes = labelled(as_log(roles, options), options.drop_unlabelled, declared)
     labels, respelt = clean_labels(roles.y, declared=declared)
     positive = choose_positive(labels, options.positive, declared)
-    groups = None if roles.groups is None else _group_numbers(roles.groups)
+    groups = None if roles.groups is None else checked_groups(roles.groups)
     time = None if roles.time is None else _moments(roles.time)
     overrules = _overrules(roles, options)
     X: pd.DataFrame | Examples
@@ -121,10 +128,15 @@ def screen(name: str, roles: Roles, options: Options, declared: bool = False) ->
         weights=None if roles.weights is None else roles.weights.to_numpy(),
         copies=found.copies,
         screened=True,
+        rows=roles.y.index.to_numpy() - 1,
+        n_given=n_given,
+        group_names=None if roles.groups is None else _first_spellings(roles.groups),
+        by=roles.by,
+        amount=roles.amount,
     )
 
 
-def _labelled(roles: Roles, drop_unlabelled: bool, declared: bool) -> tuple[Roles, list[str]]:
+def labelled(roles: Roles, drop_unlabelled: bool, declared: bool) -> tuple[Roles, list[str]]:
     """Return the rows that have a label, and a note on any others."""
     unlabelled = find_unlabelled(roles.y, declared=declared)
     if unlabelled.all():
@@ -148,10 +160,16 @@ def _overrules(roles: Roles, options: Options) -> Overrules:
     return Overrules(drop, tuple(options.keep), tuple(options.categorical), options.no_group)
 
 
-def _group_numbers(column: pd.Series) -> np.ndarray:
+def checked_groups(column: pd.Series) -> np.ndarray:
+    """Number the groups, and refuse a row that has none."""
     numbers = group_numbers(column)
     refuse_gaps(numbers < 0, column, "group", "remove those rows")
     return numbers
+
+
+def _first_spellings(column: pd.Series) -> np.ndarray:
+    _, first, places = np.unique(group_numbers(column), return_index=True, return_inverse=True)
+    return column.to_numpy()[first[places]]
 
 
 def _moments(column: pd.Series) -> np.ndarray:

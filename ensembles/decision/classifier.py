@@ -8,7 +8,7 @@ import numpy as np
 
 from ensembles.decision.held_out import HeldOut, ScoredRows
 from ensembles.decision.risks import RiskMap, fit_risk_map, for_whole_ensemble
-from ensembles.decision.thresholds import vote_cut
+from ensembles.decision.thresholds import decided_classes, vote_cut
 from ensembles.decision.training import FitArguments, screened_training
 from trees.data.ranking import mean_auroc
 from trees.data.screening import Overrules
@@ -63,10 +63,12 @@ class RiskClassifier(Classifier, metaclass=ABCMeta):
 
         With more classes, return the one whose risk times its ``decision_weights_`` is greatest.
         """
-        risks, positive = self.predict_proba(X), self._class_index()
-        if self.threshold_ is None:
-            return self.classes_[np.argmax(risks * self.decision_weights_, axis=1)]
-        return self.classes_[np.where(risks[:, positive] > self.threshold_, positive, 1 - positive)]
+        return self.decide(self.predict_proba(X))
+
+    def decide(self, risks: np.ndarray) -> np.ndarray:
+        """Return what ``predict`` does for rows with these risks."""
+        rule = self._class_index(), self.threshold_, self.decision_weights_
+        return self.classes_[decided_classes(risks, *rule)]
 
     @property
     def attributes_(self) -> list[str]:

@@ -5,6 +5,15 @@ import numpy as np
 from ensembles.decision.held_out import ScoredRows, extrapolation
 
 
+def decided_classes(
+    risks: np.ndarray, positive: int, threshold: float | None, weights: np.ndarray
+) -> np.ndarray:
+    """Return each row's class: by the threshold or, without one, by the greatest weighted risk."""
+    if threshold is None:
+        return np.asarray(np.argmax(risks * weights, axis=1))
+    return np.where(risks[:, positive] > threshold, positive, 1 - positive)
+
+
 def exceeded_by(scores: np.ndarray, weights: np.ndarray, share: float) -> float:
     """Return the least of ``scores`` that a new score is expected to exceed at most this often.
 

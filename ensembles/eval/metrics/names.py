@@ -1,6 +1,7 @@
 """The metrics' names and properties. ``--help`` lists them, so nothing heavy is imported."""
 
-FALSE_ALARM_RATES = {"recall_at_1pct": 0.01, "recall_at_5pct": 0.05, "recall_at_10pct": 0.10}
+LEVEL = 0.05  # of every test, and what every interval leaves out
+FALSE_ALARM_RATES = {f"recall_at_{percent:g}pct": percent / 100 for percent in (0.1, 1, 5, 10)}
 # Each column of scores.csv, with its label in reports.
 METRICS = {
     "auroc": "AUROC",
@@ -12,7 +13,7 @@ METRICS = {
     "f1": "F1",
     "mcc": "MCC",
     "brier": "Brier score",
-    **{name: f"recall at {rate:.0%} false alarms" for name, rate in FALSE_ALARM_RATES.items()},
+    **{name: f"recall at {100 * p:g}% false alarms" for name, p in FALSE_ALARM_RATES.items()},
 }
 TIMINGS = ("fit_seconds", "predict_seconds", "encode_seconds", "cpu_seconds")
 # The rest are undefined on a test fold without a positive row.

@@ -5,9 +5,8 @@ small tree. The tests compare the two.
 """
 
 import numpy as np
-from scipy.special import logit
 
-from ensembles.decision.logistic import Logistic, fit_logistic
+from ensembles.eval.metrics import calibration
 from ensembles.eval.metrics.names import FALSE_ALARM_RATES
 from trees.data.ranking import Ranking
 
@@ -42,27 +41,21 @@ def score_fold(
     ranked = np.mean([_of_ranking(truth == c, weights, scores[:, c]) for c in judged], axis=0)
     values = dict(zip(_RANKING, ranked[: len(_RANKING)].tolist(), strict=True))
     values |= _of_decisions(truth, weights, decided, scores.shape[1], judged)
-    values["brier"], calibration = np.nan, np.full(3 * _BINS, np.nan)
+    values["brier"], binned = np.nan, np.full(3 * _BINS, np.nan)
     if is_risk:
         columns = np.arange(scores.shape[1]) if positive is None else judged
         risks, happened = scores[:, columns].ravel(), (truth[:, None] == columns).ravel()
         each = weights.repeat(len(columns)) / weights.mean()
         values["brier"] = float((each * (risks - happened) ** 2).sum() / len(truth))
         bins = np.searchsorted(RISK_EDGES, risks)
-        calibration = np.concatenate(
-            [np.bincount(bins, each * w, _BINS) for w in (1, risks, happened)]
-        )
-    return values, np.concatenate([ranked[len(_RANKING) :], calibration]).astype(np.float32)
+        binned = np.concatenate([np.bincount(bins, each * w, _BINS) for w in (1, risks, happened)])
+    return values, np.concatenate([ranked[len(_RANKING) :], binned]).astype(np.float32)
 
 
 def calibration_slope(happened: np.ndarray, weights: np.ndarray, risks: np.ndarray) -> float:
     """Return the slope of a logistic regression on the risks' logits. Above 1 they are too flat."""
-    logits = logit(risks.clip(1e-6, 1 - 1e-6))
-    if happened.all() or not happened.any() or np.ptp(logits) == 0:
-        return np.nan
-    scores, start = np.array([[np.zeros(len(logits)), logits]]), Logistic(np.ones(1), np.zeros(2))
-    labels, unit = happened.astype(np.intp), weights.mean()
-    return float(fit_logistic(scores, labels, weights / unit, start, 0.0, (-20, 20)).slopes[0])
+    positives, negatives = (weights * happened)[None], (weights * ~happened)[None]
+    return float(calibration.slopes(calibration.logits_of(risks), positives, negatives)[0])
 
 
 def mean_curves(curves: list[np.ndarray]) -> np.ndarray:

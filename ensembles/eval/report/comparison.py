@@ -1,7 +1,7 @@
 """What a comparison found: tidy scores, and the tables that follow from them."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Self
@@ -9,10 +9,14 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from ensembles.eval.assessment.assessment import Assessment
+from ensembles.eval.assessment.held_out import in_order
 from ensembles.eval.metrics.names import METRICS, RANGES, TIMINGS, direction
-from ensembles.eval.protocol import Protocol
-from ensembles.eval.report import statistics, verdicts
+from ensembles.eval.protocol import Protocol, metric_name
+from ensembles.eval.report import findings, statistics, suite, verdicts
 from ensembles.eval.report.statistics import Interval, Significance
+
+MOST_DETAILED = 5  # with more data sets, the page sums them up
 
 
 @dataclass(frozen=True, repr=False)
@@ -39,6 +43,12 @@ class Comparison:
         The results folder, if one was written.
     copies_scores : DataFrame or None
         Like ``scores``, for benchmarks with copied rows, on folds that keep the copies together.
+    warnings : DataFrame
+        A row for each model and each different warning that it raised, with the count of folds.
+    threshold : float or None
+        The risk at which the user asked that the models be compared.
+    predictions : DataFrame
+        A row per dataset, model, repeat, fold and tested ``row``, with its ``label`` and ``risk``.
     summary : DataFrame
         A row for each ranked model, best first.
     significance : Significance
@@ -66,6 +76,9 @@ class Comparison:
     versions: dict[str, str]
     folder: Path | None = None
     copies_scores: pd.DataFrame | None = None
+    warnings: pd.DataFrame = field(default_factory=pd.DataFrame)
+    threshold: float | None = None
+    held_out: dict[str, Assessment] = field(default_factory=dict)  # with models that lack a fold
 
     @property
     def metric(self) -> str:
@@ -74,7 +87,7 @@ class Comparison:
 
     def by(self, metric: str) -> Self:
         """Return the same results, ranked by another metric."""
-        return replace(self, protocol=Protocol.parse(metric, self.protocol.cv, self.protocol.seed))
+        return replace(self, protocol=replace(self.protocol, metric=metric_name(metric)))
 
     def only(
         self, models: Iterable[str] | None = None, datasets: Iterable[str] | None = None
@@ -83,13 +96,62 @@ class Comparison:
         origins = self.origins if models is None else {name: self.origins[name] for name in models}
         facts = self.datasets if datasets is None else self.datasets.loc[list(datasets)]
         kept = self.scores["model"].isin(origins) & self.scores["dataset"].isin(facts.index)
-        return replace(self, scores=self.scores[kept], origins=origins, datasets=facts)
+        warned = self.warnings[self.warnings["model"].isin(origins)]
+        return replace(
+            self, scores=self.scores[kept], origins=origins, datasets=facts, warnings=warned
+        )
 
     def means(self, column: str | None = None) -> pd.DataFrame:
-        """Return the mean over folds by data set and model; NaN where a fold has no score."""
-        cells = self.scores.groupby(["dataset", "model"])[column or self.metric]
-        table = cells.mean().where(cells.count() == cells.size()).unstack()
+        """Return the mean by data set and model, over the folds that define it; NaN if any failed."""
+        cells = self.scores.groupby(["dataset", "model"])
+        table = cells[column or self.metric].mean().where(cells["error"].count() == 0).unstack()
         return table.reindex(index=self.datasets.index, columns=list(self.origins))
+
+    @cached_property
+    def predictions(self) -> pd.DataFrame:
+        """The out-of-fold predictions. ``row`` is a position in the user's data, from 0."""
+        parts = [self._of_models(name, self.origins) for name in self.datasets.index]
+        tables = [each.predictions for each in parts if each.models]
+        return in_order(pd.concat(tables, ignore_index=True) if tables else pd.DataFrame())
+
+    def assessment(self, dataset: str | None = None) -> Assessment:
+        """Return calibration, thresholds, subgroups and the rest, for one data set or the only one."""
+        if dataset is None and len(self.datasets) > 1:
+            raise ValueError("There are several data sets: name one.")
+        name = self.datasets.index[0] if dataset is None else dataset
+        if name not in self._assessments:
+            raise ValueError(f"No model has a prediction on every fold of {name!r}.")
+        return self._assessments[name]
+
+    @cached_property
+    def detailed(self) -> dict[str, Assessment]:
+        """The assessments that the page shows in full, by the prefix of their files' names."""
+        return {
+            f"{number}-" * (len(self.datasets) > 1): each
+            for number, each in enumerate(self._assessments.values(), 1)
+            if len(self.datasets) <= MOST_DETAILED
+            or each.data.by is not None
+            or each.data.amount is not None
+        }
+
+    @cached_property
+    def pooled(self) -> pd.DataFrame:
+        """Calibration and the figures at one risk, with a row a ranked data set and model."""
+        return suite.pooled_figures({name: self._assessments[name] for name in self.ranked.index})
+
+    @cached_property
+    def _assessments(self) -> dict[str, Assessment]:
+        models, whole = dict.fromkeys([*self.ranked.columns, *self.origins]), self.means("accuracy")
+        found = {
+            name: self._of_models(name, [model for model in models if not np.isnan(row[model])])
+            for name, row in whole.iterrows()
+        }
+        return {name: each for name, each in found.items() if each.models}
+
+    def _of_models(self, dataset: str, models: Iterable[str]) -> Assessment:
+        whole = self.held_out[dataset]
+        kept = {model: whole.held_out[model] for model in models if model in whole.held_out}
+        return replace(whole, held_out=kept)
 
     @cached_property
     def copies_together(self) -> pd.DataFrame:
@@ -116,16 +178,15 @@ class Comparison:
     def folds(self, dataset: str) -> pd.DataFrame:
         """Return one data set's scores, with a row a fold and a column a ranked model."""
         rows = self.scores[self.scores["dataset"] == dataset]
-        return rows.pivot(index=["repeat", "fold"], columns="model", values=self.metric)[
-            self.ranked.columns
-        ]
+        table = rows.pivot(index=["repeat", "fold"], columns="model", values=self.metric)
+        return table[self.ranked.columns].dropna()  # a site with one class has no AUROC
 
     def interval(self, dataset: str, model: str) -> Interval:
         """Return the 95% interval of one model's score on one data set."""
         rows = self.scores[(self.scores["dataset"] == dataset) & (self.scores["model"] == model)]
-        values = rows[self.metric].to_numpy()
+        values = rows[self.metric].dropna().to_numpy()
         low, high = statistics.interval(values, self._test_ratio(dataset))
-        if self.metric == "accuracy" and not np.isnan(values).any():
+        if self.metric == "accuracy" and len(values):
             # A few small folds may agree by chance, but the rows still limit what we know.
             tested = int(rows["n_test"].sum()) // rows["repeat"].nunique()
             least, most = statistics.share_interval(values.mean(), tested)
@@ -158,9 +219,8 @@ class Comparison:
 
     def significance_on(self, dataset: str) -> Significance:
         """Return the tests between the ranked models on one data set."""
-        return statistics.within_set(
-            self.folds(dataset), self._test_ratio(dataset), direction(self.metric)
-        )
+        folds, ratio = self.folds(dataset), self._test_ratio(dataset)
+        return statistics.within_set(folds, ratio, direction(self.metric))
 
     @property
     def needs_tests_per_dataset(self) -> bool:
@@ -201,11 +261,27 @@ class Comparison:
             lines.append(f"Left out of the ranking, as a model has no score there: {left_out}.")
         return lines
 
+    def findings(self) -> list[str]:
+        """Return the few lines with which the page opens."""
+        lines = []
+        if len(self.datasets) == 1:
+            for each in self.detailed.values():
+                lines += findings.on_model(each, each.models[0])
+        elif not self.ranked.empty:
+            lines += findings.on_suite(self.summary, self.metric, len(self.ranked), self.pooled)
+        if self.ranked.shape[1] > 1:
+            best, *rest = self.ranked.columns
+            tests = verdicts.on_tests(self.significance, best, rest)[1:]
+            lines.append(" ".join([f"{best} ranks first by {METRICS[self.metric]}.", *tests]))
+        if self.problems:
+            lines.append("Not everything was scored: see below.")
+        return lines + findings.on_warnings(self.warnings)
+
     def heading(self) -> str:
         """Return one line that says what the ranking is of."""
         sets = self.ranked.index if len(self.ranked) else self.datasets.index
         where = f"on {sets[0]}" if len(sets) == 1 else f"over {len(sets)} data sets"
-        how = f"{self.protocol.cv}{'-fold' * (self.protocol.repeats == 1)} cross-validation"
+        how = self.protocol.describe()
         if self.datasets["forward"].any():
             how = "validation on later rows"
         return f"Mean {METRICS[self.metric]} {where}, {how}, seed {self.protocol.seed}"
@@ -231,7 +307,8 @@ class Comparison:
         table = self.ranking().rename_axis(None)
         short = dict.fromkeys(["mean rank", "seconds"], "{:.2f}".format)
         text = table.to_string(float_format="{:.4f}".format, formatters=short, na_rep="-")
-        return "\n".join([self.heading(), "", text, "", *self.verdicts()]).rstrip()
+        lines = [*self.verdicts(), *findings.on_warnings(self.warnings)]
+        return "\n".join([self.heading(), "", text, "", *lines]).rstrip()
 
     def _test_verdicts(self) -> list[str]:
         best, *rest = self.ranked.columns

@@ -2,6 +2,7 @@
 
 import base64
 import platform
+import re
 from pathlib import Path
 
 import jinja2
@@ -9,17 +10,24 @@ import joblib
 import psutil
 
 from ensembles.datasets.output import write_csv
+from ensembles.eval.assessment.bootstrap import N_DRAWS
+from ensembles.eval.assessment.cohort import MOST_COLUMNS
 from ensembles.eval.metrics.names import METRICS
+from ensembles.eval.metrics.privacy import MIN_CELL, MIN_ROWS
 from ensembles.eval.report.comparison import Comparison
-from ensembles.eval.report.tables import cells, make_tables, numeric, to_latex
+from ensembles.eval.report.findings import on_model
+from ensembles.eval.report.tables import cells, make_numbers, make_tables, numeric, to_latex
+from ensembles.eval.report.validation import Validation
+from ensembles.eval.report.wording import percent
 from ensembles.files import atomic_write
 
+_INTERVAL = re.compile(r"(.*?) (\([−+]?\d[^()]* to [^()]*\))")
 
-def write_outputs(result: Comparison, folder: Path, command: str | None) -> None:
+
+def write_outputs(result: Comparison | Validation, folder: Path, command: str | None) -> None:
     """Write the scores first, so that nothing which follows can cost them."""
-    write_csv(result.scores, folder / "scores.csv")
-    if not result.ranked.empty:
-        write_csv(result.summary.reset_index(), folder / "summary.csv")
+    for name, table in make_numbers(result):
+        write_csv(table, folder / f"{name}.csv")
     for name in ("tables", "plots"):
         (folder / name).mkdir(exist_ok=True)
     tables = make_tables(result)
@@ -33,7 +41,7 @@ def write_outputs(result: Comparison, folder: Path, command: str | None) -> None
     for name, plot in plots.items():
         _write(folder / "plots" / f"{name}.png", plot.png)
         _write(folder / "plots" / f"{name}.pdf", plot.pdf)
-    page = _template().render(
+    page = _template(type(result).__name__.lower()).render(
         result=result, tables=tables, plots=plots, command=command, hardware=hardware()
     )
     _write(folder / "report.html", page.encode(errors="replace"))
@@ -46,15 +54,29 @@ def hardware() -> str:
     return f"{system}, {joblib.cpu_count()} cores, {memory:.0f} GB"
 
 
-def _template() -> jinja2.Template:
+def _template(name: str) -> jinja2.Template:
     environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("ensembles.eval.report", "."),
+        loader=jinja2.PackageLoader("ensembles.eval.report", "templates"),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
     )
     environment.filters |= {"cells": cells, "numeric": numeric, "base64": base64.b64encode}
-    return environment.get_template("page.html.jinja", globals={"METRICS": METRICS})
+    environment.filters |= {"percent": percent, "split_interval": _split_interval}
+    environment.filters["headings"] = re.compile(r'<h2 id="(\w[\w-]*)">([\w ]+)</h2>').findall
+    environment.globals |= {"METRICS": METRICS, "N_DRAWS": N_DRAWS, "on_model": on_model}
+    environment.globals |= {
+        "MIN_CELL": MIN_CELL,
+        "MIN_ROWS": MIN_ROWS,
+        "MOST_COLUMNS": MOST_COLUMNS,
+    }
+    return environment.get_template(f"{name}.html.jinja")
+
+
+def _split_interval(cell: str) -> tuple[str, str]:
+    """Return a cell's value, and any interval, which the page keeps on one line."""
+    match = _INTERVAL.fullmatch(cell)
+    return (match[1], match[2]) if match else (cell, "")
 
 
 def _write(path: Path, content: bytes) -> None:

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-LEVEL = 0.05
+from ensembles.eval.metrics.names import LEVEL
 
 
 class Interval(NamedTuple):
@@ -71,7 +71,7 @@ def within_set(folds: pd.DataFrame, test_ratio: float, direction: int = 1) -> Si
     folds = _complete(folds).sort_index()
     pairs = _pairs(folds, direction, np.mean)
     gaps = [(folds[a] - folds[b]).to_numpy() for a, b in combinations(folds.columns, 2)]
-    if len(folds) == 10 and folds.index.get_level_values("repeat").nunique() == 5:
+    if folds.index.get_level_values("repeat").value_counts().tolist() == [2] * 5:
         method, pairs["p"] = "Combined 5x2 F-tests", [combined_f_test(gap) for gap in gaps]
     else:
         method = "Corrected resampled t-tests"

@@ -1,12 +1,17 @@
-"""A comparison's tables, and how their cells read. The page gives them titles and captions."""
+"""A report's tables, and how their cells read. The page gives them titles and captions."""
 
 import re
+from collections.abc import Iterator
 from numbers import Integral, Real
 
 import pandas as pd
 
 from ensembles.eval.metrics.names import FALSE_ALARM_RATES, METRICS, TIMINGS
+from ensembles.eval.report import suite
 from ensembles.eval.report.comparison import Comparison
+from ensembles.eval.report.figure_tables import assessment_tables, numbers
+from ensembles.eval.report.validation import Validation
+from ensembles.eval.report.wording import OPERATING
 
 _LATEX = {
     **{char: "\\" + char for char in "&%$#_{}"},
@@ -18,11 +23,47 @@ _LATEX = {
     ">": r"\textgreater{}",
     "|": r"\textbar{}",
     "α": r"$\alpha$",
+    "−": "$-$",
+    "×": r"$\times$",
+    "≤": r"$\leq$",
+    "≥": r"$\geq$",
+    "μ": r"$\mu$",
 }
 
 
-def make_tables(result: Comparison) -> dict[str, pd.DataFrame]:
+def make_numbers(result: Comparison | Validation) -> Iterator[tuple[str, pd.DataFrame]]:
+    """Yield the results as tidy numbers with their file names, the quickest first."""
+    if isinstance(result, Validation):
+        yield from numbers(result.assessment).items()
+        return
+    yield "scores", result.scores
+    if not result.ranked.empty:
+        yield "summary", result.summary.reset_index()
+    if len(result.datasets) > 1:
+        yield "pooled", result.pooled.drop(columns=list(suite.ODDS_FACTORS))
+    parts = [(each.data.name, numbers(each)) for each in result.detailed.values()]
+    for name in dict.fromkeys(name for _, tables in parts for name in tables):
+        own = {dataset: tables[name] for dataset, tables in parts if name in tables}
+        yield name, pd.concat(own, names=["dataset"]).reset_index("dataset")
+
+
+def make_tables(result: Comparison | Validation) -> dict[str, pd.DataFrame]:
     """Return every table that these results allow, by file name. None has an index."""
+    if isinstance(result, Validation):
+        shift = _spaced(result.shift).rename(columns={"psi": "PSI"})
+        tables = assessment_tables(result.assessment) | {"shift": shift}
+    else:
+        tables = _comparison_tables(result)
+        for prefix, assessment in result.detailed.items():
+            tables |= {prefix + name: each for name, each in assessment_tables(assessment).items()}
+    return {
+        name: table.reset_index(drop=table.index.name is None, allow_duplicates=True)
+        for name, table in (tables | {"warnings": result.warnings}).items()
+        if not table.empty
+    }
+
+
+def _comparison_tables(result: Comparison) -> dict[str, pd.DataFrame]:
     facts = result.datasets.drop(columns=["forward", "control", "notes"])
     tables = {
         "per-dataset": result.means(),
@@ -41,11 +82,19 @@ def make_tables(result: Comparison) -> dict[str, pd.DataFrame]:
             each = {name: tests.pairs for name, tests in result.significance_per_dataset.items()}
             pairs = pd.concat(each, names=["dataset", None]).droplevel(1)
             tables["significance-per-dataset"] = _spaced(pairs)
-    return {
-        name: table.reset_index(drop=table.index.name is None, allow_duplicates=True)
-        for name, table in tables.items()
-        if not table.empty
-    }
+    if len(result.datasets) > 1:
+        tables["median-calibration"] = suite.medians(result.pooled, suite.CALIBRATION)
+        tables["median-at-risk"] = suite.medians(result.pooled, OPERATING)
+    return tables | {"sites": _sites(result)}
+
+
+def _sites(result: Comparison) -> pd.DataFrame:
+    """Return each model's score on each fold that has a name."""
+    named = result.scores[[isinstance(fold, str) for fold in result.scores["fold"]]]
+    keys = ["dataset", "fold", "n_test"][len(result.datasets) == 1 :]
+    table = named.pivot(index=keys, columns="model", values=result.metric)
+    table = table.rename_axis(index={"fold": "site", "n_test": "rows"})
+    return table.reset_index(allow_duplicates=True)
 
 
 def _spaced(frame: pd.DataFrame) -> pd.DataFrame:
@@ -76,7 +125,7 @@ def _cell(column: str, value: object) -> str:
         return f"{value:.2g}"
     if column.endswith("share"):
         return f"{value:.1%}"
-    return f"{value:,.2f}" if column.endswith(("seconds", "rank")) else f"{value:.4f}"
+    return f"{value:,.2f}" if column.endswith(("seconds", "rank")) else f"{value:z.4f}"
 
 
 def to_latex(frame: pd.DataFrame) -> str:

@@ -77,17 +77,17 @@ def _submit(client: Any, tasks: list[Task]) -> dict[Any, Task]:
             warnings.filterwarnings("ignore", "Sending large graph")  # scattered data can be lost
             data = client.submit(pickle.loads, pickle.dumps(batch[0].data), key=f"table-{name}")
         # As bytes, or a scheduler without the model's module would refuse the whole run.
-        messages = [cloudpickle.dumps((t.model, t.split, *expected[t.model.key])) for t in batch]
+        messages = [cloudpickle.dumps((t[1:], *expected[t.model.key])) for t in batch]
         futures = client.map(_run, messages, data=data, key=f"fold-{name}", pure=False)
         pending.update(zip(futures, batch, strict=True))
     return pending
 
 
 def _run(message: bytes, data: FoldedData) -> Outcome:
-    model, split, modules, client_installation, client_code = pickle.loads(message)
+    rest_of_task, modules, client_installation, client_code = pickle.loads(message)
     if installation() != client_installation or _loaded_code(modules) != client_code:
         return failure(
             "a worker's code or libraries differ from the client's: install the same versions "
             "everywhere and restart the workers"
         )
-    return Task(data, model, split).run()
+    return Task(data, *rest_of_task).run()

@@ -17,7 +17,7 @@ def execute(
 ) -> dict[str, Outcome]:
     """Return every task's outcome by key. A failure is not stored, so the next run tries again."""
     distinct = {task.key: task for task in tasks}
-    outcomes = {key: found for key in distinct if (found := store.get(key))}
+    outcomes = {key: found for key, task in distinct.items() if (found := store.get(task))}
     missing = [task for key, task in distinct.items() if key not in outcomes]
     if verbose:
         print(f"\n{len(outcomes):,} folds are stored, {len(missing):,} to compute.", flush=True)
@@ -26,7 +26,7 @@ def execute(
     with closing(_run(missing, n_jobs, scheduler)) as finished:
         for task, outcome in with_progress(finished, len(missing), "Folds", verbose):
             if outcome.error is None:
-                store.put(task.key, outcome)
+                store.put(task, outcome)
             outcomes[task.key] = outcome
     return outcomes
 

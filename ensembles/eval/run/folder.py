@@ -16,7 +16,10 @@ from ensembles.files import atomic_write
 from trees.typing import State
 
 MANIFEST = "run.json"
-OUTPUTS = ("scores.csv", "summary.csv", "report.html", "tables", "plots")
+OUTPUTS = (
+    *("scores.csv", "summary.csv", "report.html", "tables", "plots"),
+    *("figures.csv", "differences.csv", "subgroups.csv", "pooled.csv"),  # since format 2
+)
 _ADVICE = "Choose another folder with --out."
 _WAIT = "Wait for it, or choose another folder with --out."
 
@@ -67,7 +70,7 @@ def record_results(folder: Path, results_key: str, details: State) -> Path | Non
         for name in OUTPUTS:
             if (folder / name).exists():
                 (folder / name).rename(earlier / name)
-    _write(folder, {**manifest, "results": results_key, **details})
+    _write(folder, {**manifest, "format": FORMAT, "results": results_key, **details})
     return earlier
 
 
@@ -118,8 +121,10 @@ def _read(folder: Path) -> State:
         version, manifest["study"] = manifest["format"], dict(manifest["study"])
     except (ValueError, KeyError, TypeError):
         raise ValueError(f"{path} does not describe a run. {_ADVICE}") from None
-    if version != FORMAT:
-        raise ValueError(f"{folder} is in results format {version}; this version reads {FORMAT}.")
+    if version not in range(1, FORMAT + 1):
+        raise ValueError(
+            f"{folder} is in results format {version}; this version reads up to {FORMAT}."
+        )
     return manifest
 
 

@@ -1,4 +1,4 @@
-"""Which rows train and which test: plain, by group, or forward in time."""
+"""Which rows train and which test: plain, by group, forward in time, or as a splitter says."""
 
 from typing import NamedTuple
 
@@ -9,6 +9,7 @@ from sklearn.model_selection import RepeatedStratifiedKFold
 from ensembles.datasets import Dataset
 from ensembles.eval.metrics.names import DEFINED_ON_ONE_CLASS, METRICS
 from ensembles.eval.protocol import Protocol
+from ensembles.eval.run import splitters
 from trees.data.folds import deal_folds, forward_splits, is_mixed
 from trees.logic import Examples
 
@@ -17,10 +18,13 @@ _DRAWS = 30  # tries at a grouped partition that is new and has both classes in 
 
 
 class Fold(NamedTuple):
-    """One split. ``assignment`` holds a byte a row: UNUSED, TRAIN or TEST."""
+    """One split. ``assignment`` holds a byte a row: UNUSED, TRAIN or TEST.
+
+    ``fold`` is its number within the repeat, or the name of the one site that it tests.
+    """
 
     repeat: int
-    fold: int
+    fold: int | str
     assignment: np.ndarray
 
     def train(self) -> np.ndarray:
@@ -38,6 +42,8 @@ def make_folds(data: Dataset, protocol: Protocol) -> tuple[list[Fold], list[str]
     # The classes that the metric tells apart, which every test fold therefore needs.
     scored = codes if data.positive is None else (data.y == data.positive).astype(int)
     needed = None if protocol.metric in DEFINED_ON_ONE_CLASS else scored
+    if protocol.splitter is not None:
+        return _of_splitter(data, scored, protocol)
     if len(codes) < protocol.folds:
         raise ValueError(f"{len(codes)} rows are too few for {protocol.folds} folds.")
     if data.time is not None:
@@ -53,6 +59,24 @@ def make_folds(data: Dataset, protocol: Protocol) -> tuple[list[Fold], list[str]
         Fold(repeat, fold, np.where(partition == fold, TEST, TRAIN).astype(np.int8))
         for repeat, partition in enumerate(partitions)
         for fold in range(protocol.folds)
+    ], notes
+
+
+def _of_splitter(
+    data: Dataset, scored: np.ndarray, protocol: Protocol
+) -> tuple[list[Fold], list[str]]:
+    splits = splitters.make_splits(data, protocol)
+    notes = splitters.check_splits(data, splits)
+    if n_plain := sum(not is_mixed(scored[test]) for _, test in splits):
+        notes.append(
+            f"{n_plain:,} of the {len(splits):,} test folds hold one class. Their rows count in "
+            "the pooled figures, but not in a mean over folds that needs two classes."
+        )
+    return [
+        Fold(repeat, name, (train * TRAIN + test * TEST).astype(np.int8))
+        for (repeat, name), (train, test) in zip(
+            splitters.name_splits(data, splits), splits, strict=True
+        )
     ], notes
 
 

@@ -17,6 +17,7 @@ DataSource: TypeAlias = str | os.PathLike[str] | Dataset
 
 
 Loaders: TypeAlias = dict[str, Callable[[], Dataset]]
+_REPORTED = ("by", "amount")  # these change the report, but no fold
 
 
 class Inputs(NamedTuple):
@@ -25,6 +26,7 @@ class Inputs(NamedTuple):
     loaders: Loaders
     study: State
     is_suite: bool  # several KEEL or ARFF files, as benchmarks come
+    paths: list[Path]  # the files and folders that are read
 
 
 def find_inputs(data: Any, options: Options, groups: object, time: object, n_jobs: int) -> Inputs:
@@ -51,13 +53,16 @@ def find_inputs(data: Any, options: Options, groups: object, time: object, n_job
     is_suite = len(sources) > 1 and all(
         each.files[0].suffix.lower() in DECLARED for each in sources
     )
-    return Inputs(loaders, {"data": on_disk + in_memory, **_settings(options)}, is_suite)
+    study = {"data": on_disk + in_memory, **_settings(options)}
+    return Inputs(loaders, study, is_suite, paths + [f for each in sources for f in each.files])
 
 
 def _refuse_unheeded(options: Options, groups: object, time: object) -> None:
     """Raise if the user asks for what can no longer change a data set that is already made."""
     asked = [
-        name for name in (*Overrules._fields, "entities", "label_delay") if getattr(options, name)
+        name
+        for name in (*Overrules._fields, "entities", "label_delay", *_REPORTED)
+        if getattr(options, name)
     ]
     asked += [name for name, each in (("groups", groups), ("time", time)) if each is not None]
     if asked:
@@ -75,6 +80,6 @@ def _settings(options: Options) -> State:
             settings[name] = None if value is None else str(value)
         elif name == "label_delay" and value is not None:
             settings[name] = str(value)
-        elif value:
+        elif value and name not in _REPORTED:
             settings[name] = True if value is True else sorted(map(str, value))
     return settings

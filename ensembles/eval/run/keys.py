@@ -21,7 +21,6 @@ _LIBRARIES = ("rootguided", "numpy", "scipy", "pandas", "scikit-learn", "imbalan
 # The code that stands between any model, a peer included, and its scores.
 _SCORING = (
     "trees/data",
-    "ensembles/decision/logistic.py",
     "ensembles/eval/logistic.py",
     "ensembles/eval/metrics",
     "ensembles/eval/run",

@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
+from itertools import islice
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -25,8 +26,10 @@ from ensembles.eval.run.fitting import takes
 from ensembles.eval.run.folds import make_folds
 from ensembles.eval.run.inputs import Loaders
 from ensembles.eval.run.tasks import FoldedData, PlannedModel, Task
+from trees.data.folds import is_mixed
 
 MOST_DESCRIBED = 5  # more data sets than this are summed up, instead of described one by one
+MOST_INSPECTED = 3  # the folds of a described set whose models are asked for their leading columns
 
 Model: TypeAlias = str | BaseEstimator
 Models: TypeAlias = Model | Iterable[Model] | Mapping[str, Model]
@@ -43,6 +46,7 @@ class Plan(NamedTuple):
     models: list[PlannedModel]
     datasets: pd.DataFrame
     unread: dict[str, str]
+    sources: dict[str, Dataset]  # the rows that the folds number
 
 
 def plan_models(models: Models, seed: int) -> list[PlannedModel]:
@@ -74,10 +78,10 @@ def make_plan(
     copies_tasks: list[Task] = []
     # One repeat is enough for a mean over a suite, and adds little to its time.
     copies_protocol = protocol if len(loaders) <= MOST_DESCRIBED else replace(protocol, repeats=1)
-    facts, unread = {}, {}
+    facts, unread, sources = {}, {}, {}
     for name, load in loaders.items():
         try:
-            dataset = load()
+            dataset = load().weighted_rows()
             data = _cut_folds(dataset, protocol)
         except (ValueError, OSError) as error:  # a missing extra ends the run, with its hint
             if len(loaders) == 1:
@@ -92,8 +96,10 @@ def make_plan(
         if len(loaders) <= MOST_DESCRIBED:
             log("\n  ".join([dataset.describe().rstrip(), *data.notes]))
         is_control = name.endswith(CONTROL_SUFFIX) and name.removesuffix(CONTROL_SUFFIX) in facts
-        facts[name] = _facts(dataset, data) | {"control": is_control}
-        tasks += _tasks(data, own)
+        is_forward = dataset.time is not None and protocol.splitter is None
+        facts[name] = _facts(dataset, data) | {"forward": is_forward, "control": is_control}
+        sources[name] = dataset
+        tasks += _tasks(data, own, MOST_INSPECTED if len(loaders) <= MOST_DESCRIBED else 0)
         if together := _with_copies_together(dataset, copies_protocol):
             copies_tasks += _tasks(together, own)
     if not facts:
@@ -102,7 +108,7 @@ def make_plan(
     if len(loaders) > MOST_DESCRIBED:
         log(_describe_suite(datasets))
     used = {task.model.name: task.model for task in tasks}
-    return Plan(tasks, copies_tasks, list(used.values()), datasets, unread)
+    return Plan(tasks, copies_tasks, list(used.values()), datasets, unread, sources)
 
 
 def _by_name(models: Iterable[Model]) -> dict[str, Model]:
@@ -134,7 +140,7 @@ def _plan_model(name: str, model: Model, seed: int) -> PlannedModel:
     return PlannedModel(name, keys.model_key(estimator, module), estimator, origin)
 
 
-def _tasks(data: FoldedData, models: list[PlannedModel]) -> list[Task]:
+def _tasks(data: FoldedData, models: list[PlannedModel], n_inspected: int = 0) -> list[Task]:
     if not isinstance(data.X, pd.DataFrame):
         unsuited = [model.name for model in models if model.name in TABLE_MODELS]
         if unsuited:
@@ -142,7 +148,10 @@ def _tasks(data: FoldedData, models: list[PlannedModel]) -> list[Task]:
                 f"{data.name} is relational, and {unsuited[0]} takes single tables only. "
                 f"Choose from {', '.join(RELATIONAL_MODELS)}."
             )
-    return [Task(data, model, split) for model in models for split in range(len(data.folds))]
+    mixed = (i for i, fold in enumerate(data.folds) if is_mixed(data.codes[fold.test()]))
+    inspected = set(islice(mixed, n_inspected))
+    splits = range(len(data.folds))
+    return [Task(data, model, split, split in inspected) for model in models for split in splits]
 
 
 def _weight_notes(data: FoldedData, models: list[PlannedModel]) -> list[str]:
@@ -156,6 +165,8 @@ def _with_copies_together(data: Dataset, protocol: Protocol) -> FoldedData | Non
     """Return the folds that keep a benchmark's copied rows on one side, if there can be any."""
     if data.copies is None or data.groups is not None or data.time is not None:
         return None
+    if protocol.splitter is not None:
+        return None
     try:
         return _cut_folds(replace(data, groups=data.copies), protocol)
     except ValueError:  # the rare class is copies of too few rows
@@ -163,10 +174,6 @@ def _with_copies_together(data: Dataset, protocol: Protocol) -> FoldedData | Non
 
 
 def _cut_folds(data: Dataset, protocol: Protocol) -> FoldedData:
-    if data.weights is not None and not data.weights.all():
-        kept = np.flatnonzero(data.weights)
-        columns = {name: getattr(data, name) for name in ("X", "y", "groups", "time", "weights")}
-        data = replace(data, **{k: v.take(kept) for k, v in columns.items() if v is not None})
     codes, classes = pd.factorize(data.y, sort=True)
     classes = np.asarray(classes.tolist())  # labels held as objects would puzzle scikit-learn
     positive = None if data.positive is None else classes.tolist().index(data.positive)
@@ -178,6 +185,7 @@ def _cut_folds(data: Dataset, protocol: Protocol) -> FoldedData:
     return FoldedData(
         data.name,
         key,
+        keys.digest("secret", contents),
         data.X,
         classes,
         codes,
@@ -201,7 +209,6 @@ def _facts(dataset: Dataset, data: FoldedData) -> dict[str, object]:
         "positive_share": np.nan if data.positive is None else (data.codes == data.positive).mean(),
         "repeated_share": dataset.repeated_share,
         "folds": len(data.folds),
-        "forward": dataset.time is not None,
         "notes": " ".join([*dataset.notes, *data.notes]),
     }
 

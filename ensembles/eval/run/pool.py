@@ -52,10 +52,10 @@ class _Worker:
         data = None if task.data.key == self._data_key else task.data
         split = None if warm_up_only else task.split
         try:
-            future = self._executor.submit(remote.run, model, data, split)
+            future = self._executor.submit(remote.run, model, data, split, task.inspected)
         except BrokenProcessPool:
             self._start()
-            future = self._executor.submit(remote.run, model, task.data, split)
+            future = self._executor.submit(remote.run, model, task.data, split, task.inspected)
         self._data_key = task.data.key
         return future
 

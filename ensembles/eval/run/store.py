@@ -1,14 +1,21 @@
-"""Finished folds, each committed to an SQLite file as it arrives."""
+"""Finished folds, each committed to an SQLite file as it arrives.
 
+A run that resumes needs each fold's predictions, which say something of single rows. They are
+stored under a cipher whose key comes from the data's content, and is itself never stored.
+"""
+
+import hashlib
 import json
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from ensembles.eval.run.tasks import Outcome
+import numpy as np
 
-FORMAT = 1
+from ensembles.eval.run.tasks import Outcome, Task
+
+FORMAT = 2
 STORE = "folds.sqlite"
 
 
@@ -18,16 +25,33 @@ class Store:
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._connection = connection
 
-    def get(self, key: str) -> Outcome | None:
-        """Return the stored outcome, if there is one."""
-        query = "SELECT figures, curves FROM folds WHERE key = ?"
-        row = self._connection.execute(query, (key,)).fetchone()
-        return None if row is None else Outcome(json.loads(row[0]), row[1])
+    def get(self, task: Task) -> Outcome | None:
+        """Return the stored outcome, if there is one. Format 1 kept no predictions, so has none."""
+        query = (
+            "SELECT figures, curves, encrypted FROM folds NATURAL JOIN predictions WHERE key = ?"
+        )
+        row = self._connection.execute(query, (task.key,)).fetchone()
+        if row is None:
+            return None
+        remarks, _, predictions = _ciphered(row[2], task).partition(b"\n")
+        return Outcome(json.loads(row[0]), row[1], None, predictions, *json.loads(remarks))
 
-    def put(self, key: str, outcome: Outcome) -> None:
+    def put(self, task: Task, outcome: Outcome) -> None:
         """Store a fold that has a score."""
-        row = (key, json.dumps(outcome.values), outcome.curves)
-        self._connection.execute("INSERT OR REPLACE INTO folds VALUES (?, ?, ?)", row)
+        remarks = json.dumps([outcome.warnings, outcome.effects]).encode()
+        encrypted = _ciphered(remarks + b"\n" + outcome.predictions, task)
+        execute = self._connection.execute
+        with self._connection:
+            execute("BEGIN")
+            execute("INSERT OR REPLACE INTO predictions VALUES (?, ?)", (task.key, encrypted))
+            row = (task.key, json.dumps(outcome.values), outcome.curves)
+            execute("INSERT OR REPLACE INTO folds VALUES (?, ?, ?)", row)
+
+
+def _ciphered(content: bytes, task: Task) -> bytes:
+    """Encrypt, or decrypt, with SHAKE-128 as a stream cipher. Each fold has its own stream."""
+    stream = hashlib.shake_128(f"{task.data.secret} {task.key}".encode()).digest(len(content))
+    return (np.frombuffer(content, np.uint8) ^ np.frombuffer(stream, np.uint8)).tobytes()
 
 
 @contextmanager
@@ -42,7 +66,8 @@ def open_store(folder: Path | None) -> Iterator[Store]:
                 PRAGMA journal_mode = WAL;
                 PRAGMA synchronous = NORMAL;
                 CREATE TABLE IF NOT EXISTS folds
-                    (key TEXT PRIMARY KEY, figures TEXT, curves BLOB);"""
+                    (key TEXT PRIMARY KEY, figures TEXT, curves BLOB);
+                CREATE TABLE IF NOT EXISTS predictions (key TEXT PRIMARY KEY, encrypted BLOB);"""
             )
             yield Store(connection)
     except sqlite3.OperationalError as error:

@@ -3,31 +3,45 @@
 import contextlib
 import time
 import warnings
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, clone
 from threadpoolctl import threadpool_limits
 
+from ensembles.decision.classifier import RiskClassifier
+from ensembles.eval.metrics.effects import inspect_columns
+from ensembles.eval.metrics.predictions import (
+    Prediction,
+    class_codes,
+    class_scores,
+    judged_class,
+    raw_output,
+    recorded_warnings,
+)
 from ensembles.eval.metrics.scoring import calibration_slope, score_fold
 from ensembles.eval.peers import Encoded
-from ensembles.eval.run.fitting import RowFacts, configure, fit_arguments
+from ensembles.eval.run.fitting import RowFacts, configure, final_model, fit_arguments
 from ensembles.eval.run.folds import Fold
 from trees.data.schema import allow_unfamiliar
 from trees.data.training import take_rows
 from trees.logic import Examples
+from trees.typing import State
 
 _warmed_up: set[tuple[str, type]] = set()
 
 
 class FoldedData(NamedTuple):
-    """A data set and its folds: what travels to a worker, once. ``notes`` are on the folds."""
+    """A data set and its folds: what travels to a worker, once. ``notes`` are on the folds.
+
+    ``secret`` is a second fingerprint of the content, which no file holds.
+    """
 
     name: str
     key: str
+    secret: str
     X: pd.DataFrame | Examples
     classes: np.ndarray
     codes: np.ndarray
@@ -50,31 +64,37 @@ class PlannedModel(NamedTuple):
 
 
 class Outcome(NamedTuple):
-    """A fold's figures and curves, or why there are none."""
+    """A fold's figures, curves and predictions, or why there are none."""
 
     values: dict[str, float]
     curves: bytes
     error: str | None = None
+    predictions: bytes = b""  # see ``Prediction.to_bytes``
+    warnings: Sequence[str] = ()
+    effects: Sequence[State] = ()  # see ``inspect_columns``
 
 
 class Task(NamedTuple):
-    """One model on the ``split``-th fold of a data set."""
+    """One model on the ``split``-th fold. If ``inspected``, its leading columns are found too."""
 
     data: FoldedData
     model: PlannedModel
     split: int
+    inspected: bool = False
 
     @property
     def key(self) -> str:
         """What the outcome is stored under."""
-        return f"{self.data.key} {self.model.key} {self.split}"
+        return f"{self.data.key} {self.model.key} {self.split}{' inspected' * self.inspected}"
 
     def run(self) -> Outcome:
         """Fit and score. A failure is an outcome too, so that the run goes on."""
         warm_up(self.model, self.data)
         try:
-            with allow_unfamiliar():  # another site or a later month may well hold new levels
-                return _evaluate(self.model.estimator, self.data, self.data.folds[self.split])
+            # Another site or a later month may well hold new levels.
+            with allow_unfamiliar(), recorded_warnings() as raised:
+                outcome = _evaluate(self)
+            return outcome._replace(warnings=[*raised, *outcome.warnings])
         except (Exception, SystemExit) as error:
             return failure(f"{type(error).__name__}: {error}")
 
@@ -97,11 +117,12 @@ def failure(reason: str) -> Outcome:
     return Outcome({}, b"", " ".join(reason.split())[:500])
 
 
-def _evaluate(estimator: BaseEstimator, data: FoldedData, fold: Fold) -> Outcome:
+def _evaluate(task: Task) -> Outcome:
+    data, fold = task.data, task.data.folds[task.split]
     train, test = fold.train(), fold.test()
     X_train, X_test = take_rows(data.X, train), take_rows(data.X, test)
     y_train = data.classes[data.codes[train]]
-    model = clone(estimator)
+    model = clone(task.model.estimator)
     configure(model, None if data.positive is None else data.classes[data.positive], data.screened)
     known = (data.weights, data.groups, data.time)
     facts = RowFacts(*(None if each is None else each[train] for each in known))
@@ -112,14 +133,12 @@ def _evaluate(estimator: BaseEstimator, data: FoldedData, fold: Fold) -> Outcome
     cpu_start, start = time.process_time(), time.perf_counter()
     model.fit(X_train, y_train, **extra)
     fitted, fit_encoding = time.perf_counter(), getattr(model, "encode_seconds_", 0.0)
-    output = model.predict_proba(X_test) if is_risk else model.decision_function(X_test)
+    output = raw_output(model, X_test)
     end, cpu_end = time.perf_counter(), time.process_time()
     encoding = getattr(model, "encode_seconds_", 0.0)
 
-    scores = _by_class(output, _codes(model.classes_, data), len(data.classes), is_risk)
-    # Other models may decide by a threshold of their own.
-    plain = isinstance(model, Encoded)
-    decided = scores.argmax(axis=1) if plain else _codes(model.predict(X_test), data)
+    scores = class_scores(model, output, data.classes)
+    decided = class_codes(_decisions(model, X_test, output), data.classes)
     values, curves = score_fold(data.codes[test], weights, decided, scores, data.positive, is_risk)
     values |= {
         "fit_seconds": fitted - start - fit_encoding,
@@ -132,27 +151,23 @@ def _evaluate(estimator: BaseEstimator, data: FoldedData, fold: Fold) -> Outcome
         values["calibration_slope"] = calibration_slope(happened, weights, scores[:, data.positive])
     if hasattr(model, "used_attributes_"):
         values["attributes_used"] = len(model.used_attributes_)
-    return Outcome(values, curves.tobytes())
+    effects: list[State] = []
+    if task.inspected:
+        judged = judged_class(data.codes, data.positive)
+        happened = data.codes[test] == judged
+        effects = inspect_columns(model, X_test, happened, weights, data.classes[judged], data.X)
+    predictions = Prediction(scores, decided, is_risk).to_bytes(data.positive)
+    notes = list(map(str, getattr(final_model(model), "notes_", ())))
+    return Outcome(values, curves.tobytes(), None, predictions, notes, effects)
 
 
-def _codes(labels: ArrayLike, data: FoldedData) -> np.ndarray:
-    code_of = {label: code for code, label in enumerate(data.classes.tolist())}
-    try:
-        return np.array([code_of[label] for label in np.ravel(labels).tolist()])
-    except KeyError as error:
-        raise ValueError(f"the model gave {error}, which is not one of the classes") from None
-
-
-def _by_class(output: ArrayLike, known: np.ndarray, n_classes: int, is_risk: bool) -> np.ndarray:
-    """Return a column for every class: one that the training rows lacked ranks last."""
-    output = np.asarray(output, dtype=float)
-    if not np.isfinite(output).all():
-        raise ValueError("the model's scores hold NaN or infinity")
-    if output.ndim == 1:
-        output = np.column_stack([1 - output if is_risk else -output, output])
-    scores = np.full((len(output), n_classes), 0.0 if is_risk else output.min())
-    scores[:, known] = output
-    return scores
+def _decisions(model: BaseEstimator, X: pd.DataFrame | Examples, output: np.ndarray) -> np.ndarray:
+    """Return what ``predict`` does, without scoring the rows again where its rule is known."""
+    if isinstance(model, Encoded):
+        return model.classes_[output.argmax(axis=1)]
+    if type(model).predict is RiskClassifier.predict:
+        return model.decide(output)
+    return model.predict(X)
 
 
 def _fit_on_few_rows(estimator: BaseEstimator, data: FoldedData) -> None:

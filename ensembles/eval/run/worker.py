@@ -22,7 +22,9 @@ def initialize(parent_pipe: Connection) -> None:
     import ensembles.eval.run.tasks  # noqa: F401  (slow, so done while another worker compiles)
 
 
-def run(pickled_model: bytes, new_data: FoldedData | None, split: int | None) -> Outcome | None:
+def run(
+    pickled_model: bytes, new_data: FoldedData | None, split: int | None, inspected: bool
+) -> Outcome | None:
     """Score one fold or, without ``split``, only warm up. Without ``new_data``, use the last."""
     from ensembles.eval.run.tasks import Task, failure, warm_up
 
@@ -33,7 +35,7 @@ def run(pickled_model: bytes, new_data: FoldedData | None, split: int | None) ->
     except Exception as error:
         return failure(f"a worker cannot load the model: {error}")
     warm_up(model, _data)
-    return None if split is None else Task(_data, model, split).run()
+    return None if split is None else Task(_data, model, split, inspected).run()
 
 
 def _exit_with_parent(parent_pipe: Connection) -> None:

@@ -159,7 +159,7 @@ def test_a_schema_survives_storing(X):
     schema = Schema.learn(X, [LeftOut(1, "age", "dropped")])
     for copy in (Schema.from_state(schema.to_state()), pickle.loads(pickle.dumps(schema))):
         assert copy == schema
-        np.testing.assert_array_equal(copy.profile, schema.profile)
+        np.testing.assert_equal(tuple(copy.profile), tuple(schema.profile))
 
 
 def test_a_schema_of_format_version_1_knows_one_spelling():

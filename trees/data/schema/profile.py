@@ -6,12 +6,17 @@ import numpy as np
 
 from trees.typing import State
 
-_SAMPLE = 256
+_SAMPLE, _HISTOGRAM_SAMPLE = 256, 2048
+N_CUTS = 9
 _CELLS_AT_ONCE = 2**17  # these stay in the cache, so that the table is fetched from memory once
 
 
 class Profile(NamedTuple):
-    """A figure for each column. Those that need a known value are NaN where there was none."""
+    """A figure for each column. Those that need a known value are NaN where there was none.
+
+    ``cuts`` and ``counts`` are a histogram of a sample, with a column for each column. The cuts of
+    numbers are their deciles, and those of text are the codes of its commonest levels.
+    """
 
     low: np.ndarray
     high: np.ndarray
@@ -19,6 +24,8 @@ class Profile(NamedTuple):
     usual_high: np.ndarray
     missing: np.ndarray  # the share of the rows
     new: np.ndarray  # the share of the known values that is expected to be new levels
+    cuts: np.ndarray
+    counts: np.ndarray  # see ``histogram``
 
     @classmethod
     def of(cls, values: np.ndarray, is_text: np.ndarray) -> Self:
@@ -33,11 +40,16 @@ class Profile(NamedTuple):
                 least = np.fmin.reduce(block, axis=0)
                 n_missing += np.isnan(block).sum(axis=0)
             low, high = np.fmin(low, least), np.fmax(high, np.fmax.reduce(block, axis=0))
+        sample = sample_of(values, _HISTOGRAM_SAMPLE)
+        cuts = quantiles(sample, tuple(np.arange(1, N_CUTS + 1) / (N_CUTS + 1)))
         for j in np.flatnonzero(is_text):
             counts = np.bincount(values[:, j][~np.isnan(values[:, j])].astype(np.intp))
             new[j] = (counts == 1).sum() / counts.sum() if counts.any() else 1  # Good and Turing
+            commonest = np.argsort(-counts, kind="stable")[:N_CUTS]
+            cuts[:, j] = np.pad(commonest, (0, N_CUTS - len(commonest)), constant_values=-1)
         usual_low, usual_high = quantiles(sample_of(values), (0.05, 0.95))
-        return cls(low, high, usual_low, usual_high, n_missing / len(values), new)
+        missing, counts = n_missing / len(values), histogram(sample, cuts, is_text)
+        return cls(low, high, usual_low, usual_high, missing, new, cuts, counts)
 
     def to_state(self) -> State:
         """Return the figures by name."""
@@ -46,17 +58,29 @@ class Profile(NamedTuple):
     @classmethod
     def from_state(cls, state: State, n_columns: int) -> Self:
         """Rebuild what ``to_state`` returned, trusting none of it."""
-        figures = np.array([state[name] for name in cls._fields], dtype=np.float64)
-        if figures.shape != (len(cls._fields), n_columns):
+        figures = [np.array(state[name], dtype=np.float64) for name in cls._fields]
+        heights = {"cuts": (N_CUTS,), "counts": (N_CUTS + 2,)}
+        shapes = [(*heights.get(name, ()), n_columns) for name in cls._fields]
+        if [each.shape for each in figures] != shapes or not (figures[-1] >= 0).all():
             raise ValueError("its columns' ranges are described inconsistently")
         return cls(*figures)
 
 
-def sample_of(values: np.ndarray) -> np.ndarray:
-    """Return a few hundred rows from all over a table, in step with no cycle that it may have."""
-    if len(values) <= _SAMPLE:
+def histogram(values: np.ndarray, cuts: np.ndarray, is_text: np.ndarray) -> np.ndarray:
+    """Count each column's values up to each cut, or of each level; then the others and the gaps."""
+    numbers = np.diff([(values <= cut).sum(axis=0) for cut in cuts], axis=0, prepend=0)
+    if is_text.any():
+        levels = values[:, is_text]
+        numbers[:, is_text] = [(levels == code).sum(axis=0) for code in cuts[:, is_text]]
+    gaps = np.isnan(values).sum(axis=0)
+    return np.vstack([numbers, len(values) - numbers.sum(axis=0) - gaps, gaps])
+
+
+def sample_of(values: np.ndarray, n_rows: int = _SAMPLE) -> np.ndarray:
+    """Return some rows from all over a table, in step with no cycle that it may have."""
+    if len(values) <= n_rows:
         return values
-    golden = np.arange(_SAMPLE) * 0.6180339887498949 % 1
+    golden = np.arange(n_rows) * 0.6180339887498949 % 1
     return values[(golden * len(values)).astype(np.intp)]
 
 

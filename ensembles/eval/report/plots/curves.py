@@ -1,43 +1,77 @@
-"""ROC, precision-recall and calibration curves. Each function returns its figure's caption."""
+"""ROC, precision-recall and binned calibration curves. Each function returns a caption."""
 
 import math
 from collections.abc import Callable
+from typing import NamedTuple, Self
 
 import numpy as np
 from matplotlib.figure import Figure
 
+from ensembles.eval.assessment.assessment import Assessment
 from ensembles.eval.metrics.scoring import CALIBRATION, GRID, PRECISION, ROC, mean_curves
 from ensembles.eval.report.comparison import Comparison
-from ensembles.eval.report.plots.style import WIDTH, add_legend, shorten, style_of
+from ensembles.eval.report.plots.style import REFERENCE, WIDTH, add_legend, line_of, shorten
 
 MOST_PANELS = 6  # with more data sets, curves are averaged
-_DASHES = ("-", "--", "-.", ":")
 
 
-def roc(result: Comparison, figure: Figure) -> str:
+class Panels(NamedTuple):
+    """Each model's curves by the title of a panel, and in words what they were made from."""
+
+    curves: dict[str, dict[str, np.ndarray]]
+    how: str
+
+    @classmethod
+    def of_comparison(cls, result: Comparison) -> Self:
+        """Give each data set a panel or, with many, one to their mean."""
+        sets = list(result.ranked.index)
+        panels, how = {name: [name] for name in sets}, "averaged over folds"
+        if len(sets) > MOST_PANELS:
+            panels, how = {f"Mean over {len(sets)} data sets": sets}, f"{how} and data sets"
+        if result.datasets["positive"].isna().any():
+            how += ", and over each class against the rest"
+        curves = {
+            title: {
+                m: mean_curves([result.curves[name, m] for name in names]) for m in result.ranked
+            }
+            for title, names in panels.items()
+        }
+        return cls(curves, how)
+
+    @classmethod
+    def of_assessment(cls, assessment: Assessment) -> Self:
+        """Make one panel of the pooled rows."""
+        curves = {model: assessment.ranking_curves(model) for model in assessment.models}
+        return cls({"": curves}, "of the pooled held-out rows")
+
+
+def roc(panels: Panels, figure: Figure) -> str | None:
     """Draw recall against the false-alarm rate."""
-    how = _draw(result, figure, lambda curves: ([0, *GRID], [0, *curves[ROC]]))
+    if not _draw(panels, figure, lambda curves: ([0, *GRID], [0, *curves[ROC]])):
+        return None
     for axes in figure.axes:
         axes.set(xlabel="false-alarm rate", ylabel="recall")
-        axes.plot([0, 1], [0, 1], color="0.75", linewidth=0.7)
-    return f"ROC curves, averaged {how}."
+        axes.plot([0, 1], [0, 1], **REFERENCE)
+    return f"ROC curves, {panels.how}."
 
 
-def precision_recall(result: Comparison, figure: Figure) -> str:
+def precision_recall(panels: Panels, figure: Figure) -> str | None:
     """Draw precision against recall."""
-    how = _draw(result, figure, lambda curves: (GRID, curves[PRECISION]))
+    if not _draw(panels, figure, lambda curves: (GRID, curves[PRECISION])):
+        return None
     for axes in figure.axes:
         axes.set(xlabel="recall", ylabel="precision", ylim=(0, 1.02))
-    return f"Precision-recall curves, averaged {how}."
+    return f"Precision-recall curves, {panels.how}."
 
 
-def calibration(result: Comparison, figure: Figure) -> str:
+def calibration(panels: Panels, figure: Figure) -> str | None:
     """Draw the observed share of positives against the predicted risk."""
-    how = _draw(result, figure, _calibration_points, marker_size=3)
+    if not _draw(panels, figure, _calibration_points):
+        return None
     for axes in figure.axes:
         axes.set(xlabel="predicted risk", ylabel="observed share")
-        axes.plot([0, 1], [0, 1], color="0.75", linewidth=0.7)
-    return f"Calibration, with rows pooled {how}. A true risk lies on the diagonal."
+        axes.plot([0, 1], [0, 1], **REFERENCE)
+    return f"Calibration in bins, {panels.how}. A true risk lies on the diagonal."
 
 
 def _calibration_points(curves: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -46,31 +80,20 @@ def _calibration_points(curves: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return risk[shown] / rows[shown], positives[shown] / rows[shown]
 
 
-def _draw(result: Comparison, figure: Figure, points: Callable, marker_size: int = 0) -> str:
-    """Draw each model's curve in a panel a data set or, with many, their mean in one panel.
-
-    ``points`` takes x and y from a model's curves. Returns what they were averaged over, in words.
-    """
-    sets = list(result.ranked.index)
-    panels = {name: [name] for name in sets}
-    if len(sets) > MOST_PANELS:
-        panels = {f"Mean over {len(sets)} data sets": sets}
-    columns = min(len(panels), 3)
-    rows = math.ceil(len(panels) / columns)
-    alone = len(panels) == 1
+def _draw(panels: Panels, figure: Figure, points: Callable) -> bool:
+    """Draw the x and y that ``points`` takes from each model's curves; tell if there were any."""
+    columns = min(len(panels.curves), 3)
+    rows = math.ceil(len(panels.curves) / columns)
+    alone, is_empty = len(panels.curves) == 1, True
     figure.set_size_inches((5.2, 3.7) if alone else (WIDTH, 0.5 + rows * WIDTH / columns))
-    for i, (title, names) in enumerate(panels.items()):
-        axes, handles = figure.add_subplot(rows, columns, i + 1), []
-        for place, model in enumerate(result.ranked.columns):
-            curves = mean_curves([result.curves[name, model] for name in names])
-            style = style_of(result, model)
-            style["linestyle"] = _DASHES[place % len(_DASHES)]
-            handles += axes.plot(*points(curves), markersize=marker_size, linewidth=1.1, **style)
+    for i, (title, by_model) in enumerate(panels.curves.items()):
+        axes, handles, models = figure.add_subplot(rows, columns, i + 1), [], list(by_model)
+        for model, curves in by_model.items():
+            across, up = points(curves)
+            is_empty &= np.isfinite(up).sum() < 2
+            handles += axes.plot(across, up, **line_of(models, model))
         axes.set_title(shorten(title))
         axes.locator_params(nbins=5)
         axes.grid()
-    add_legend(result, figure, handles, beside=alone)
-    how = "over folds" if len(sets) <= MOST_PANELS else "over folds and data sets"
-    if result.datasets["positive"].isna().any():
-        how += ", and over each class against the rest"
-    return how
+    add_legend(models, figure, handles, beside=alone)
+    return not is_empty

@@ -1,152 +1,171 @@
 """Figures of the models' scores. Each function returns a caption, or None if it draws nothing."""
 
 import math
-from itertools import combinations
 
 import numpy as np
-import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter
 
 from ensembles.eval.metrics.names import METRICS, direction
 from ensembles.eval.report.comparison import Comparison
-from ensembles.eval.report.plots.style import WIDTH, add_legend, shorten, style_of
-from ensembles.eval.report.statistics import LEVEL
+from ensembles.eval.report.plots.style import REFERENCE, WIDTH, add_legend, shorten, style_of
+from ensembles.eval.report.statistics import LEVEL, Significance
+
+MOST_ROWS = 40  # of data sets in one panel, with their scores written in
 
 
 def per_dataset(result: Comparison, figure: Figure) -> str:
-    """Draw each model's score on each data set."""
+    """Draw a cell for each model and data set, shaded by how far it is behind the set's best."""
     if len(result.ranked) == 1:
         return _only_dataset(result, figure)
     table = result.ranked.sort_values(result.ranked.columns[0], ascending=False)
-    panels = 1 if len(table) <= 40 else 2
-    rows = math.ceil(len(table) / panels)
-    figure.set_size_inches(WIDTH, min(1.3 + rows * (0.2 if panels == 1 else 0.135), 60))
-    for i, axes in enumerate(figure.subplots(1, panels, squeeze=False)[0]):
-        part = table.iloc[i * rows : (i + 1) * rows]
-        places = np.arange(len(part))
-        axes.hlines(places, part.min(axis=1), part.max(axis=1), color="0.82", linewidth=0.8)
-        handles = []
-        size = 5 if panels == 1 else 3.5
-        for place, model in enumerate(table):
-            hollow = {"markerfacecolor": "none", "markeredgewidth": 0.7} if place else {}
-            handles += axes.plot(part[model], places, ms=size, **style_of(result, model), **hollow)
-        axes.set_yticks(places, map(shorten, part.index), fontsize=8 if panels == 1 else 6)
-        axes.tick_params(axis="y", length=0)
-        axes.set(ylim=(rows - 0.4, -0.6), xlabel=METRICS[result.metric])
-        axes.grid(axis="x")
-    figure.suptitle(result.heading(), fontsize=9)
-    add_legend(result, figure, handles)
-    return f"Each model's mean on each data set, in the order of {table.columns[0]}'s score."
+    signed = direction(result.metric) * table
+    behind = signed.rsub(signed.max(axis=1), axis=0)
+    darkest = float(np.quantile(behind, 0.95)) or float(behind.max(axis=None)) or 1.0
+    n_panels = 1 if len(table) <= MOST_ROWS else 2
+    rows = math.ceil(len(table) / n_panels)
+    width = min(WIDTH, 3.2 + 0.55 * n_panels * table.shape[1])
+    figure.set_size_inches(width, min(1.5 + rows * (0.2 if n_panels == 1 else 0.135), 60))
+    panels = figure.subplots(1, n_panels, squeeze=False)[0]
+    for i, axes in enumerate(panels):
+        part = behind.iloc[i * rows : (i + 1) * rows]
+        cells = axes.pcolormesh(part, cmap="Blues", vmin=0, vmax=darkest, ec="white", lw=0.4)
+        size = 8 if n_panels == 1 else 6
+        axes.set_yticks(np.arange(len(part)) + 0.5, map(shorten, part.index), fontsize=size)
+        names = [shorten(name, 20) for name in part.columns]
+        axes.set_xticks(np.arange(len(names)) + 0.5, names, size=size, rotation=45, ha="left")
+        axes.tick_params(length=0, labeltop=True, labelbottom=False)
+        axes.set_ylim(rows, 0)
+        axes.spines[:].set_visible(False)
+    for (row, column), score in np.ndenumerate(table) if n_panels == 1 else ():
+        ink = "white" if behind.iat[row, column] > 0.6 * darkest else "black"
+        place = column + 0.5, row + 0.5
+        panels[0].text(*place, f"{score:.3f}", color=ink, size=7, ha="center", va="center")
+    label = f"{METRICS[result.metric]} behind the set's best"
+    figure.colorbar(cells, ax=panels, label=label, location="bottom", shrink=0.5, pad=0.01)
+    return (
+        f"Each model's mean {METRICS[result.metric]} on each data set, in the order of "
+        f"{table.columns[0]}'s score. The paler a cell, the nearer it is to the best of its row."
+    )
 
 
 def _only_dataset(result: Comparison, figure: Figure) -> str:
-    summary, folds = result.summary, result.observations
-    figure.set_size_inches(WIDTH, 1.0 + 0.3 * len(summary))
+    figure.set_size_inches(WIDTH, 0.9 + 0.3 * len(result.summary))
     axes = figure.subplots()
+    _draw_means(result, axes)
+    for place, model in enumerate(result.summary.index):
+        folds = result.observations[model]
+        axes.plot(folds, np.full(len(folds), place + 0.3), "|", color="0.45", ms=4, mew=0.6)
+    return "Each model's mean with its 95% interval. The grey ticks below it are the single folds."
+
+
+def _draw_means(result: Comparison, axes: Axes) -> None:
+    """Give each model a row, with its mean score and the interval."""
+    summary = result.summary
     for place, (model, row) in enumerate(summary.iterrows()):
-        style = style_of(result, model)
-        axes.plot(folds[model], np.full(len(folds), place), "|", color="0.55", ms=7, mew=0.6)
+        style = style_of(summary.index, model)
         axes.hlines(place, row["low"], row["high"], color=style["color"], linewidth=1.6)
         axes.plot(row[result.metric], place, ms=6, **style)
     axes.set_yticks(range(len(summary)), map(shorten, summary.index))
-    axes.set(ylim=(len(summary) - 0.4, -0.6), xlabel=METRICS[result.metric], title=result.heading())
+    axes.set(ylim=(len(summary) - 0.4, -0.6), xlabel=METRICS[result.metric])
     axes.grid(axis="x")
-    return "Each model's mean with its 95% interval. Grey ticks are the single folds."
 
 
 def critical_difference(result: Comparison, figure: Figure) -> str | None:
-    """Draw the mean ranks, joining the models that do not differ significantly."""
-    ranks = result.summary["mean_rank"]
+    """Draw the mean ranks, a row a model, joining those that do not differ significantly."""
+    ranks = result.summary["mean_rank"].sort_values(kind="stable")
     if len(ranks) < 2:
         return None
-    from scikit_posthocs import critical_difference_diagram
-
-    p = pd.DataFrame(1.0, ranks.index, ranks.index)
-    for a, b in combinations(ranks.index, 2):
-        untested = frozenset((a, b)) in result.significance.powerless  # so no bar may join them
-        p.loc[a, b] = p.loc[b, a] = 0.0 if untested else result.significance.p(a, b)
-    figure.set_size_inches(WIDTH, 1.1 + 0.15 * len(ranks))
-    axes = figure.subplots()
-    critical_difference_diagram(
-        ranks,
-        p,
-        ax=axes,
-        label_fmt_left="{label} ({rank:.2f}) ",
-        label_fmt_right=" ({rank:.2f}) {label}",
-        color_palette={model: style_of(result, model)["color"] for model in ranks.index},
-        elbow_props={"linewidth": 1},
-    )
-    axes.spines["top"].set_visible(True)
+    runs = undivided_runs(list(ranks.index), result.significance)
+    figure.set_size_inches(WIDTH - 1, 0.8 + 0.26 * len(ranks))
+    axes, bars = figure.subplots(1, 2, sharey=True, width_ratios=[24, 1 + len(runs)])
+    for place, (model, rank) in enumerate(ranks.items()):
+        axes.plot(rank, place, ms=6, **style_of(result.ranked.columns, model))
+    labels = [f"{shorten(model)} ({rank:.2f})" for model, rank in ranks.items()]
+    axes.set_yticks(range(len(ranks)), labels)
     unit = "folds" if len(result.ranked) == 1 else "data sets"
-    figure.suptitle(
-        f"Mean rank by {METRICS[result.metric]} over {len(result.observations)} {unit}; 1 is best",
-        fontsize=9,
+    axes.set_xlabel(
+        f"mean rank by {METRICS[result.metric]} over {len(result.observations)} {unit}; 1 is best"
     )
+    axes.set(xlim=(0.8, len(ranks) + 0.2), ylim=(len(ranks) - 0.4, -0.6))
+    axes.locator_params(axis="x", integer=True)
+    axes.grid()
+    for place, (first, last) in enumerate(runs):
+        bars.vlines(place, first - 0.2, last + 0.2, color="black", linewidth=2.5)
+    bars.set_xlim(-1, len(runs))
+    bars.set_axis_off()
     if not result.significance.has_power:
         return f"Mean ranks only: there are too few {unit} for any test to be significant."
     caveat = " Pairs that differ on too few sets to be tested are not joined."
     return (
-        f"A black bar joins models that do not differ at the {LEVEL:.0%} level. "
+        f"A black bar spans neighbours of which no two differ at the {LEVEL:.0%} level. "
         f"{result.significance.method}.{caveat if result.significance.powerless else ''}"
     )
 
 
+def undivided_runs(models: list[str], tests: Significance) -> list[tuple[int, int]]:
+    """Return the first and last place of each longest run in which no tested pair differs."""
+
+    def are_alike(model: str, other: str) -> bool:
+        return frozenset((model, other)) not in tests.powerless and tests.p(model, other) >= LEVEL
+
+    runs: list[tuple[int, int]] = []
+    for first in range(len(models)):
+        last = first
+        while last + 1 < len(models) and all(
+            are_alike(model, models[last + 1]) for model in models[first : last + 1]
+        ):
+            last += 1
+        if last > (max(first, runs[-1][1]) if runs else first):
+            runs.append((first, last))
+    return runs
+
+
 def scatter(result: Comparison, figure: Figure) -> str | None:
-    """Draw two models' scores against each other."""
+    """Draw one model's lead over another, with a place of its own for each data set or fold."""
     models = list(result.ranked.columns)
     if len(models) < 2:
         return None
     # The best of ours against the best of the others; failing that, the best two.
     ours = min(models, key=lambda model: result.origins[model] != "ours")
     other = min((m for m in models if m != ours), key=lambda model: result.origins[model] == "ours")
-    table, label = result.observations, METRICS[result.metric]
-    gap = direction(result.metric) * (table[ours] - table[other]).round(12)
-    low, high = table[[ours, other]].min(axis=None), table[[ours, other]].max(axis=None)
-    margin = 0.05 * (high - low) or 0.01
-    span = (low - margin, high + margin)
-    figure.set_size_inches(3.8, 3.8)
+    table, unit = result.observations, "fold" if len(result.ranked) == 1 else "data set"
+    leads = direction(result.metric) * (table[ours] - table[other]).round(12).to_numpy()
+    leads, places = np.sort(leads)[::-1], np.arange(1, len(leads) + 1)
+    figure.set_size_inches(WIDTH if len(leads) > 30 else 5, 2.8)
     axes = figure.subplots()
-    axes.plot(span, span, color="0.6", linewidth=0.8)
-    handles, names = [], []
+    axes.axhline(0, **REFERENCE)
+    axes.vlines(places, 0, leads, color="0.8", linewidth=0.7)
+    handles, names, size = [], [], min(5, 300 / len(leads))
     for chosen, name, style in (
-        (gap > 0, f"{shorten(ours)} better", style_of(result, ours)),
-        (gap == 0, "tied", {"color": "0.5", "marker": ".", "linestyle": "none"}),
-        (gap < 0, f"{shorten(other)} better", style_of(result, other)),
+        (leads > 0, f"{shorten(ours, 20)} better", style_of(models, ours)),
+        (leads == 0, "tied", {"color": "0.5", "marker": ".", "linestyle": "none"}),
+        (leads < 0, f"{shorten(other, 20)} better", style_of(models, other)),
     ):
-        handles += axes.plot(
-            table[other][chosen], table[ours][chosen], ms=4, alpha=0.75, mew=0, **style
-        )
+        handles += axes.plot(places[chosen], leads[chosen], ms=size, mew=0, **style)
         names.append(f"{name}: {chosen.sum()}")
-    axes.legend(handles, names, loc="lower right", handletextpad=0.2)
-    axes.set(xlim=span, xlabel=f"{label} of {shorten(other)}")
-    axes.set(ylim=span, ylabel=f"{label} of {shorten(ours)}")
-    axes.grid()
-    unit = "fold" if len(result.ranked) == 1 else "data set"
-    return f"{ours} against {other}. A point is a {unit}."
+    add_legend(names, figure, handles)
+    axes.set(xticks=[], xlabel=f"{unit}s, in order of the lead")
+    axes.set_ylabel(f"lead in {METRICS[result.metric]}")
+    axes.grid(axis="y")
+    return f"The lead of {ours} over {other}. A point is a {unit}."
 
 
 def against_time(result: Comparison, figure: Figure) -> str:
-    """Draw each model's score against its time."""
+    """Draw each model's score beside its time."""
     summary = result.summary
     seconds = (summary["fit_seconds"] + summary["predict_seconds"]).clip(lower=1e-6)
-    figure.set_size_inches(5.6, max(3.2, 0.2 * len(summary)))
-    axes = figure.subplots()
-    handles = []
-    for model, row in summary.iterrows():
-        style = style_of(result, model)
-        axes.vlines(
-            seconds[model], row["low"], row["high"], color=style["color"], lw=0.8, alpha=0.5
-        )
-        handles += axes.plot(seconds[model], row[result.metric], ms=6, **style)
-    axes.set(
-        xscale="log", xlim=(seconds.min() / 1.8, seconds.max() * 1.8), ylabel=METRICS[result.metric]
-    )
-    axes.set_xlabel("seconds to fit and predict all folds, on one thread")
-    steps = (1, 2, 5) if seconds.max() < 300 * seconds.min() else (1,)
+    figure.set_size_inches(WIDTH, 0.8 + 0.26 * len(summary))
+    scores, axes = figure.subplots(1, 2, sharey=True)
+    _draw_means(result, scores)
+    for place, model in enumerate(summary.index):
+        axes.plot(seconds[model], place, ms=6, **style_of(summary.index, model))
+    axes.set(xscale="log", xlim=(seconds.min() / 1.8, seconds.max() * 1.8))
+    axes.set_xlabel("seconds for all folds, on one thread")
+    steps = (1, 2, 5) if seconds.max() < 20 * seconds.min() else (1,)
     axes.xaxis.set_major_locator(LogLocator(subs=steps))
     axes.xaxis.set_major_formatter("{x:g}")
     axes.xaxis.set_minor_formatter(NullFormatter())
     axes.grid()
-    add_legend(result, figure, handles, beside=True)
-    return f"Mean {METRICS[result.metric]}, with its 95% interval, against time."
+    return f"Mean {METRICS[result.metric]} with its 95% interval, and the time to fit and predict."

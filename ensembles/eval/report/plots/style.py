@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from matplotlib.artist import Artist
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
-
-from ensembles.eval.report.comparison import Comparison
+from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
 WIDTH = 7.0  # inches
 RC_PARAMS: Any = {
@@ -37,11 +37,13 @@ _COLOURS = (
     "#332288",
 )
 _MARKERS = "os^Dv<>PXp*h"
+_DASHES = ("-", "--", "-.", ":")
+REFERENCE: dict[str, Any] = {"color": "0.5", "linewidth": 0.8}
 
 
-def style_of(result: Comparison, model: str) -> dict[str, Any]:
+def style_of(models: Sequence[str], model: str) -> dict[str, Any]:
     """Return the colour and the marker that a model has in every figure."""
-    place = result.ranked.columns.get_loc(model)
+    place = list(models).index(model)
     return {
         "color": _COLOURS[place % len(_COLOURS)],
         "marker": _MARKERS[place % len(_MARKERS)],
@@ -50,16 +52,38 @@ def style_of(result: Comparison, model: str) -> dict[str, Any]:
     }
 
 
+def line_of(models: Sequence[str], model: str) -> dict[str, Any]:
+    """Return the style of a model's curve. Its few markers are out of step with the others'."""
+    place = list(models).index(model)
+    return style_of(models, model) | {
+        "linestyle": _DASHES[place % len(_DASHES)],
+        "linewidth": 1.1,
+        "markersize": 3.5,
+        "markevery": (0.3 * (place + 0.5) / len(models), 0.3),
+    }
+
+
+def as_percent(*axes: Axis) -> None:
+    """Label some axes of shares, linear or logarithmic, in percent."""
+    for axis in axes:
+        is_log = axis.get_scale() == "log"
+        axis.set_major_locator(
+            LogLocator(numticks=5) if is_log else MaxNLocator(5, steps=[1, 2, 5])
+        )
+        axis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
+        axis.set_minor_formatter(NullFormatter())
+
+
 def shorten(name: str, most: int = 30) -> str:
     """Return a name that fits a label, without its middle if need be."""
     return name if len(name) <= most else f"{name[: most // 2 - 1]}…{name[-most // 2 :]}"
 
 
 def add_legend(
-    result: Comparison, figure: Figure, handles: Sequence[Artist], beside: bool = False
+    models: Sequence[str], figure: Figure, handles: Sequence[Artist], beside: bool = False
 ) -> None:
-    """Name the ranked models, below the panels or beside them."""
-    names = [shorten(name) for name in result.ranked.columns]
+    """Name the models, below the panels or beside them."""
+    names = [shorten(name) for name in models]
     lines = math.ceil(sum(7 + len(name) for name in names) / 115)
     columns = 1 if beside else math.ceil(len(names) / lines)
     place: Any = "outside right center" if beside else "outside lower center"

@@ -1,0 +1,127 @@
+"""One model's figures on some rows, with intervals, and its differences from another's."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+from statsmodels.stats.proportion import proportion_confint
+
+from ensembles.eval.assessment import figures
+from ensembles.eval.assessment.bootstrap import Bootstrap
+from ensembles.eval.assessment.figures import Figures, Key, Request
+from ensembles.eval.assessment.tally import Scored, Tally
+from ensembles.eval.metrics.names import LEVEL
+
+FEW = 50  # with fewer rows of a class, resampling them shows too little of what might have been
+_RANGES = {
+    "calibration_slope": (-np.inf, np.inf),
+    "calibration_intercept": (-np.inf, np.inf),
+    "net_benefit": (-np.inf, 1),
+    "observed_expected": (0, np.inf),
+    "threshold": (-np.inf, np.inf),
+    "money": (-np.inf, np.inf),
+}
+
+
+class Estimates(NamedTuple):
+    """``table`` has the value, low and high of each ``Key``; ``draws`` has a column for each."""
+
+    table: pd.DataFrame
+    draws: pd.DataFrame
+    tally: Tally  # in bins, with a row for each draw
+
+
+def point_estimates(scored: Scored, is_risk: bool, request: Request) -> dict[Key, float]:
+    """Return the figures without intervals."""
+    found = _figures(list(map(Tally.exact, _orders(scored, is_risk))), is_risk, request)
+    return {key: float(each.values[0]) for key, each in found.items()}
+
+
+def estimate(scored: Scored, is_risk: bool, request: Request, bootstrap: Bootstrap) -> Estimates:
+    """Return the figures of the exact scores, with intervals from resamples of binned ones."""
+    orders = _orders(scored, is_risk)
+    tallies = list(map(Tally.exact, orders))
+    binned = [
+        Tally.resampled(each, tally.bin_edges(np.array(request.risks)), *bootstrap[:2])
+        for each, tally in zip(orders, tallies, strict=True)
+    ]
+    exact, rough = (_figures(each, is_risk, request) for each in (tallies, binned))
+    keys = pd.MultiIndex.from_tuples(exact, names=Key._fields)
+    values = np.array([each.values[0] for each in exact.values()])
+    draws = np.column_stack([rough[key].values for key in exact])
+    draws += values - draws[0]
+    low, high = bootstrap.interval(draws)
+    table = pd.DataFrame({"value": values, "low": low, "high": high}, keys)
+    least, most = np.array([_RANGES.get(key.figure, (0, 1)) for key in exact]).T
+    floor_low, floor_high = _small_sample_ends(exact, scored).T
+    table["low"] = np.maximum(np.fmin(low, floor_low), least)
+    table["high"] = np.minimum(np.fmax(high, floor_high), most)
+    return Estimates(table, pd.DataFrame(draws, columns=keys), binned[0])
+
+
+def difference(one: Estimates, other: Estimates, bootstrap: Bootstrap) -> pd.DataFrame:
+    """Return the first model's figures less the second's, with intervals from the same draws."""
+    shared = one.draws.columns.intersection(other.draws.columns, sort=False)
+    gaps = one.draws[shared].to_numpy() - other.draws[shared].to_numpy()
+    low, high = bootstrap.interval(gaps)
+    return pd.DataFrame({"value": gaps[0], "low": low, "high": high}, shared)
+
+
+def _orders(scored: Scored, is_risk: bool) -> list[Scored]:
+    """Return the rows by score, by the model's own decision and, with money, by expected loss."""
+    orders = [scored.scores, scored.alerted.astype(float)]
+    if is_risk and scored.amounts.any():
+        orders.append(scored.scores * scored.amounts)
+    return [scored._replace(scores=each) for each in orders]
+
+
+def _figures(tallies: list[Tally], is_risk: bool, request: Request) -> Figures:
+    by_score, by_decision, *by_loss = tallies
+    found = figures.of_ranking(by_score)
+    if is_risk:
+        found |= figures.of_calibration(by_score) | figures.at_risks(by_score, request.risks)
+    found |= figures.at_false_alarm_rates(by_score, request.false_alarm_rates)
+    found |= figures.at_tops(by_score, request.tops)
+    found |= figures.at_risks(by_decision, (0.5,), figures.OWN)
+    for tally in by_loss:
+        found |= figures.at_tops(tally, request.tops, figures.TOP_LOSS)
+    return found
+
+
+def _small_sample_ends(exact: Figures, scored: Scored) -> np.ndarray:
+    """Return what each interval must at least span. Every resample of 9 hits in 9 gives 100%."""
+    weights = np.bincount(scored.rows, scored.weights)
+    worth = weights.sum() / (weights @ weights)  # Kish's: unequal weights count as fewer rows
+    n_negative, n_positive = np.bincount(scored.happened, scored.weights, 2) * worth
+    values = np.array([each.values[0] for each in exact.values()])
+    ends = _wilson(values, np.array([each.out_of for each in exact.values()]) * worth)
+    for j, (key, value) in enumerate(zip(exact, values, strict=True)):
+        if key.rule == figures.FALSE_ALARMS and key.figure in ("sensitivity", "ppv"):
+            if (1 - key.at) ** n_negative > LEVEL / 2:  # the true cut may lie above all negatives
+                ends[j, 0] = value * 0
+        elif min(n_positive, n_negative) >= FEW:
+            continue
+        elif key.figure == "auroc" and not np.isnan(value):
+            ends[j] = _newcombe(value, n_positive, n_negative)
+        elif key.figure == "average_precision":
+            ends[j] = _wilson(values[[j]], np.array([n_positive]))
+        elif key.figure == "observed_expected" and (expected := scored.weights @ scored.scores):
+            n_rows = np.array([n_positive + n_negative])
+            ends[j] = _wilson(n_positive / n_rows, n_rows) * n_rows / (expected * worth)
+    return ends
+
+
+def _wilson(shares: np.ndarray, n_rows: np.ndarray) -> np.ndarray:
+    with np.errstate(invalid="ignore", divide="ignore"):
+        return np.column_stack(proportion_confint(shares * n_rows, n_rows, LEVEL, "wilson"))
+
+
+def _newcombe(auroc: float, n_positive: float, n_negative: float) -> tuple[float, float]:
+    """Return the areas from which, by Hanley and McNeil's variance, this one might have come."""
+    areas = np.append(np.linspace(0, 1, 2001), auroc)
+    others = (n_positive + n_negative) / 2 - 1
+    factors = 1 + others * ((1 - areas) / (2 - areas) + areas / (1 + areas))
+    variances = areas * (1 - areas) * factors / (n_positive * n_negative)
+    likely = areas[(areas - auroc) ** 2 <= stats.norm.isf(LEVEL / 2) ** 2 * np.abs(variances)]
+    return likely.min(), likely.max()

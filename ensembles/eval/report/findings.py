@@ -1,0 +1,108 @@
+"""The few sentences with which a page opens."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from ensembles.eval.assessment.assessment import Assessment
+from ensembles.eval.assessment.estimates import FEW
+from ensembles.eval.assessment.figures import OWN, RISK, TOP
+from ensembles.eval.metrics.names import METRICS
+from ensembles.eval.report import suite
+from ensembles.eval.report.figure_tables import listed_tops
+from ensembles.eval.report.wording import NAMES, OPERATING, percent, with_interval
+
+
+def on_model(assessment: Assessment, model: str) -> Iterator[str]:
+    """Say who was studied, and how well one model ranks, is calibrated and decides."""
+
+    def show(figure: str, rule: str = "", at: float = 0.0) -> str:
+        return with_interval(figure, assessment.get(model, figure, rule, at))
+
+    yield _on_rows(assessment)
+    if not np.isnan(assessment.get(model, "auroc")["value"]):
+        ranks = f"AUROC {show('auroc')}, average precision {show('average_precision')}"
+        yield f"{model}: {ranks}. Brackets hold 95% intervals."
+    rule, at, where = OWN, 0.0, f"{model} gives no probabilities. By its own decisions"
+    if model in assessment.risk_models:
+        calibration = f"slope {show('calibration_slope')}, O/E {show('observed_expected')}"
+        yield f"Calibration {calibration}: {_on_calibration(assessment, model)}."
+        rule, at, where = (
+            RISK,
+            assessment.threshold,
+            f"At a risk of {percent(assessment.threshold)}",
+        )
+    yield f"{where}: {', '.join(f'{NAMES[name]} {show(name, rule, at)}' for name in OPERATING)}."
+    for k in listed_tops(assessment)[-3:][:1] if assessment.data.amount is not None else ():
+        yield (
+            f"Its top {k:,} alerts have a precision of {show('ppv', TOP, k)}, and catch "
+            f"{show('money_share', TOP, k)} of the positive rows' {assessment.data.amount.name}."
+        )
+    yield from _on_subgroups(assessment.subgroups, model)
+
+
+def on_suite(
+    summary: pd.DataFrame, metric: str, n_sets: int, pooled: pd.DataFrame
+) -> Iterator[str]:
+    """Say how the best model does over several data sets."""
+    best, first = summary.index[0], summary.iloc[0]
+    mean = with_interval("auroc", first.rename({metric: "value"}))
+    yield f"Over {n_sets:,} data sets, {best} has a mean {METRICS[metric]} of {mean}."
+    own = pooled[pooled["model"] == best]
+    if len(own):
+        middle = suite.medians(own, [*suite.CALIBRATION, *OPERATING]).iloc[0]
+        for opening, figures in (
+            ("Its median", ["calibration_slope", "observed_expected"]),
+            ("At one risk for all models, its median", ["sensitivity", "specificity"]),
+        ):
+            yield f"{opening} {' and '.join(f'{NAMES[f]} is {middle[NAMES[f]]}' for f in figures)}."
+
+
+def on_warnings(warnings: pd.DataFrame) -> list[str]:
+    """Name the models that raised warnings."""
+    if warnings.empty:
+        return []
+    first, models = warnings.iloc[0], ", ".join(warnings["model"].unique())
+    if len(warnings) == 1:
+        return [f"{models} warned: {first['warning']}"]
+    return [f"{len(warnings):,} different warnings came from {models}, such as: {first['warning']}"]
+
+
+def _on_rows(assessment: Assessment) -> str:
+    n_rows, n_positive = assessment.tested.sum(), assessment.happened[assessment.tested].sum()
+    groups, label = assessment.data.groups, str(assessment.label)
+    within = "" if groups is None else f" in {len(pd.unique(groups[assessment.tested])):,} groups"
+    weighted = "" if assessment.data.weights is None else " by weight"
+    line = (
+        f"{n_rows:,} rows{within} were tested, of which {n_positive:,} are {label!r} "
+        f"({percent(assessment.prevalence)}{weighted})."
+    )
+    if assessment.data.positive is None:
+        line += " That is the rarest class, which is set against the rest."
+    if min(n_positive, n_rows - n_positive) < FEW:
+        line += " With so few of one class, every figure is rough."
+    return line
+
+
+def _on_calibration(assessment: Assessment, model: str) -> str:
+    slope, ratio = (assessment.get(model, f) for f in ("calibration_slope", "observed_expected"))
+    faults = {
+        "too low on average": ratio["low"] > 1,
+        "too high on average": ratio["high"] < 1,
+        "too extreme": slope["high"] < 1,
+        "too close together": slope["low"] > 1,
+    }
+    found = " and ".join(words for words, holds in faults.items() if holds)
+    return f"the risks are {found}" if found else "these rows show no fault in either"
+
+
+def _on_subgroups(subgroups: pd.DataFrame, model: str) -> Iterator[str]:
+    areas = subgroups[(subgroups["model"] == model) & (subgroups["figure"] == "auroc")]
+    for name, rows in areas.dropna(subset="value").groupby("by", sort=False):
+        if len(rows) > 1:
+            low, high = (
+                f"{with_interval('auroc', row)} in {row['subgroup']!r}"
+                for _, row in rows.sort_values("value").iloc[[0, -1]].iterrows()
+            )
+            yield f"By {name}, the AUROC runs from {low} to {high}."

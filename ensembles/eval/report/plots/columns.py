@@ -1,0 +1,128 @@
+"""Figures about columns: subgroups, effects and shift. Each returns a caption, or None."""
+
+import math
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from ensembles.eval.assessment.assessment import Assessment
+from ensembles.eval.assessment.shift import LARGE, MODERATE
+from ensembles.eval.report.plots.style import (
+    REFERENCE,
+    WIDTH,
+    add_legend,
+    as_percent,
+    line_of,
+    shorten,
+    style_of,
+)
+from ensembles.eval.report.wording import NAMES
+
+MOST_EFFECTS, MOST_SHIFTED = 6, 20
+_WIDEST_RATIO = 8  # beyond this, an observed/expected's interval runs off the panel
+
+
+def subgroups(assessment: Assessment, by: str, figure: Figure) -> str | None:
+    """Draw each model's AUROC and observed/expected in each subgroup of one column."""
+    table, models = assessment.subgroups, assessment.models
+    table = table[table["by"] == by]
+    parts = table.drop_duplicates("subgroup")
+    if parts.empty:
+        return None
+    places = {name: place for place, name in enumerate(parts["subgroup"])}
+    figure.set_size_inches(WIDTH, 1.1 + len(parts) * (0.14 + 0.095 * len(models)))
+    shown = ["auroc", "observed_expected"][: 1 + bool(assessment.risk_models)]
+    panels, handles = figure.subplots(1, len(shown), sharey=True, squeeze=False)[0], {}
+    for axes, name in zip(panels, shown, strict=True):
+        for i, model in enumerate(models):
+            rows = table[(table["model"] == model) & (table["figure"] == name)]
+            heights = np.array([places[each] for each in rows["subgroup"]]) + _dodge(i, len(models))
+            style = style_of(models, model)
+            axes.hlines(heights, rows["low"], rows["high"], color=style["color"], linewidth=1)
+            (handles[model],) = axes.plot(rows["value"], heights, ms=4, clip_on=False, **style)
+        for place in range(0, len(parts), 2):
+            axes.axhspan(place - 0.5, place + 0.5, color="0.95", linewidth=0, zorder=0)
+        axes.set(xlabel=NAMES[name], ylim=(len(parts) - 0.5, -0.5))
+        axes.tick_params(axis="y", length=0)
+        axes.grid(axis="x")
+    for axes in panels[1:]:
+        ratios = table[table["figure"] == "observed_expected"]
+        most = max(min(ratios["high"].max(), _WIDEST_RATIO), ratios["value"].max(), 1)
+        axes.set_xlim(0, 1.05 * most)
+        axes.axvline(1, linestyle="--", **REFERENCE)
+    sizes = parts[["subgroup", "positives", "rows"]].to_numpy()
+    panels[0].set_yticks(range(len(parts)), [f"{shorten(s)} ({k:,} of {n:,})" for s, k, n in sizes])
+    add_legend(models, figure, list(handles.values()))
+    return f"By {by}, with 95% intervals. Each label counts the positive rows, and all rows."
+
+
+def effects(assessment: Assessment, figure: Figure) -> str | None:
+    """Draw each model's mean risk against each of the leading columns."""
+    tables = {m: each for m, each in assessment.effects.items() if m in assessment.risk_models}
+    traced = {m: each[each["values"].map(len) > 0] for m, each in tables.items()}
+    known = set().union(*(each.index for each in traced.values()))
+    names = [name for name in assessment.importances.index if name in known][:MOST_EFFECTS]
+    if not names:
+        return None
+    columns = 2 if len(names) == 4 else min(len(names), 3)
+    rows = math.ceil(len(names) / columns)
+    figure.set_size_inches(min(WIDTH, 1 + 2.8 * columns), 0.5 + 2.3 * rows)
+    handles = {}
+    for i, name in enumerate(names):
+        axes = figure.add_subplot(rows, columns, i + 1)
+        lines = {m: each.loc[name] for m, each in traced.items() if name in each.index}
+        values = next(iter(lines.values()))["values"]
+        is_text = isinstance(values[0], str)
+        for place, (model, line) in enumerate(lines.items()):
+            if not is_text:
+                style = line_of(assessment.models, model)
+                (handles[model],) = axes.plot(line["values"], line["risks"], **style)
+            elif line["values"] == values:
+                across = np.arange(len(values)) + _dodge(place, len(lines))
+                style = style_of(assessment.models, model)
+                handles.setdefault(model, *axes.plot(across, line["risks"], ms=4, **style))
+        if is_text:
+            labels = [shorten(each, 16) for each in values]
+            slant = {"rotation": 40, "ha": "right"} if len(" ".join(labels)) > 22 else {}
+            axes.set_xticks(range(len(values)), labels, fontsize=7, **slant)
+            axes.set_xlim(-0.6, len(values) - 0.4)
+        else:
+            axes.locator_params(axis="x", nbins=4)
+        axes.set(title=shorten(name), ylim=(0, 1.08 * axes.get_ylim()[1]))
+        axes.set_ylabel("mean risk" * (i % columns == 0))
+        as_percent(axes.yaxis)
+        axes.grid(axis="y")
+    add_legend(list(handles), figure, list(handles.values()))
+    return (
+        "Partial dependence: the mean risk of held-out rows if all had this value. It shows what a "
+        "model does, not what causes the outcome. A model is absent where the column is not among "
+        "its leading ones."
+    )
+
+
+def shift(table: pd.DataFrame, figure: Figure) -> str | None:
+    """Draw the stability index of the most shifted columns."""
+    table = table.dropna(subset="psi").head(MOST_SHIFTED)
+    if table.empty:
+        return None
+    figure.set_size_inches(WIDTH - 1, 0.9 + 0.2 * len(table))
+    axes, most = figure.subplots(), max(min(table["psi"].max(), 1), 1.2 * LARGE)
+    shades = ["0.25" if size in ("large", "moderate") else "0.72" for size in table["shift"]]
+    bars = axes.barh(range(len(table)), table["psi"].clip(upper=most), 0.65, color=shades)
+    behind = {"facecolor": "white", "linewidth": 0, "pad": 0.5}
+    axes.bar_label(bars, [f"{psi:.2f}" for psi in table["psi"]], padding=3, size=7, bbox=behind)
+    for limit in (MODERATE, LARGE):
+        axes.axvline(limit, linestyle="--", zorder=0, **REFERENCE)
+    axes.set_yticks(range(len(table)), map(shorten, table["column"]))
+    axes.set(xlim=(0, 1.1 * most), ylim=(len(table) - 0.4, -0.6))
+    axes.set_xlabel("population stability index")
+    return (
+        "The columns that have moved most; dark ones have clearly done so. The dashed lines mark a "
+        "moderate and a large shift, and bars stop at 1."
+    )
+
+
+def _dodge(place: int, n_models: int) -> float:
+    """Return how far a model's point is moved aside, so that none covers another."""
+    return (place - (n_models - 1) / 2) / (n_models + 1)
