@@ -14,6 +14,7 @@ from ensembles.datasets.read.raw import RawTable
 from ensembles.datasets.read.tables import open_table
 from ensembles.datasets.roles import split_roles
 from ensembles.datasets.screening import screen
+from trees.logic.formats.log import entity_names
 
 
 def load_table(name: str, files: tuple[Path, ...], options: Options) -> Dataset:
@@ -55,7 +56,7 @@ def _from_table(
         [table.find(each) for each in names]
         for names in (options.drop, options.keep, options.categorical)
     )
-    entities = [entity_columns(table, each) for each in options.entities]
+    entities = [entity_columns(table, each) for each in entity_names(options.entities)]
     options = replace(options, drop=drop, keep=keep, categorical=categorical, entities=entities)
     kinds: dict[str, str | None] = dict.fromkeys(
         table.columns if inputs is None else [*inputs, default]

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ensembles.datasets.dataset import Dataset, Options
-from ensembles.datasets.read.percentages import restore_percent_signs
+from ensembles.datasets.read.percentages import typed_like
 from ensembles.datasets.read.tables import open_table, prefix_errors
 from ensembles.datasets.roles import split_roles
 from ensembles.datasets.screening import screen
@@ -35,12 +35,10 @@ class _TableReader:
             table = open_table(path)
             columns = self.schemas[name].columns if name in self.schemas else ()
             trained = {table.find(column.name): column for column in columns}
-            percent = [k for k, each in trained.items() if each.format and each.format.unit == "%"]
-            restore_percent_signs(table, path, percent)
             others = [column for column in table.columns if column not in trained]
             frame = table.frame({column: "code" if column in codes else None for column in others})
             if trained:
-                frame = table.frame_like(trained).assign(**frame)
+                frame = typed_like(table, path, trained).assign(**frame)
         self.notes += [f"Table {name!r}: {note}" for note in table.notes]
         return frame
 

@@ -3,19 +3,23 @@
 from abc import ABCMeta, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import cast
 
 import numpy as np
+import pandas as pd
 
 from ensembles.decision.held_out import HeldOut, ScoredRows
 from ensembles.decision.risks import RiskMap, fit_risk_map, for_whole_ensemble
 from ensembles.decision.thresholds import vote_cut
-from ensembles.decision.training import FitArguments, screened_training
+from ensembles.decision.training import FitArguments, FlatTraining, screened_training
 from trees.data.ranking import mean_auroc
+from trees.data.schema import Schema, allow_unfamiliar
 from trees.data.screening import Overrules
 from trees.data.training import Training
 from trees.estimators.base import Classifier
 from trees.estimators.parameters import FLAG, between, check_parameters
 from trees.logic import Examples
+from trees.logic.flattening import Flattening
 from trees.logic.schemas import TableSchemas
 from trees.model.storage import checked_array, require
 from trees.typing import ClassWeight, Label, State, TableLike
@@ -49,6 +53,7 @@ class RiskClassifier(Classifier, metaclass=ABCMeta):
     risk_map_: RiskMap | None
     decision_weights_: np.ndarray
     threshold_: float | None
+    flattening_: Flattening | None  # how relational examples become the table that it was fitted on
 
     @abstractmethod
     def predict_score(self, X: TableLike | Examples) -> np.ndarray:
@@ -68,26 +73,64 @@ class RiskClassifier(Classifier, metaclass=ABCMeta):
             return self.classes_[np.argmax(risks * self.decision_weights_, axis=1)]
         return self.classes_[np.where(risks[:, positive] > self.threshold_, positive, 1 - positive)]
 
+    def table_of(self, X: Examples) -> pd.DataFrame:
+        """Return the table that the model makes of relational examples, and can score as well."""
+        return self._flattening().table(X)
+
     @property
     def attributes_(self) -> list[str]:
         """The constructed attributes in words, the most useful first."""
         self._check_fitted()
-        return self._constructed()
+        if self.flattening_ is None:
+            return self._constructed()
+        shares = self.importances_[self.importances_.index.isin(self.flattening_.constructed)]
+        return [*shares.index[shares > 0], *self._constructed()]
+
+    @property
+    def importances_(self) -> pd.Series:
+        """``feature_importances_`` by name, the greatest first."""
+        shares = pd.Series(self.feature_importances_, cast(Schema, self.schema_).given_names)
+        return shares.sort_values(ascending=False, kind="stable")
 
     @property
     def schemas_(self) -> TableSchemas:
         """The columns of each linked table, after a fit on ``Examples``."""
-        raise AttributeError("The model was fitted on a plain table; see schema_.")
+        self._check_fitted()
+        if self.flattening_ is None:
+            raise AttributeError("The model was fitted on a plain table; see schema_.")
+        return self.flattening_.schemas
 
     def _constructed(self) -> list[str]:
         """Return in words the attributes that were made from the table's columns."""
         return []
 
+    def _flattening(self) -> Flattening:
+        self._check_fitted()
+        if self.flattening_ is None:
+            raise ValueError("The model was fitted on a plain table, and needs one to predict.")
+        return self.flattening_
+
     @contextmanager
     def _as_table(self, X: TableLike | Examples) -> Iterator[TableLike]:
-        """Give the rows in the form that the model was fitted on."""
+        """Give the rows in the form that the model was fitted on.
+
+        The tables of relational examples are judged as they are encoded, and so aggregates are not.
+        """
         self._check_fitted()
-        yield X
+        if self.flattening_ is None and (self.schema_ is None or not isinstance(X, Examples)):
+            yield X
+            return
+        if isinstance(X, Examples):
+            X = self.table_of(X)
+        elif (
+            isinstance(X, pd.DataFrame) and not X.columns.isin(self._flattening().constructed).any()
+        ):
+            raise ValueError(
+                "The model was fitted on Examples, and needs Examples to predict: it looks at the "
+                "rows around each one. Make them as in training, with any earlier rows too."
+            )
+        with allow_unfamiliar():
+            yield X
 
     def _risks(self, scores: np.ndarray) -> np.ndarray:
         return scores if self.risk_map_ is None else self.risk_map_(scores)
@@ -133,6 +176,7 @@ class RiskClassifier(Classifier, metaclass=ABCMeta):
             self.threshold_ = self._threshold(full, half, positive, held_out.n_members)
         self.oob_score_ = mean_auroc(full.votes, full.labels, full.weights)
         self.notes_ = (*training.screening.notes, *_thin_evidence(training))
+        self.flattening_ = training.flattening if isinstance(training, FlatTraining) else None
         self._remember(training, self.pos_label)
 
     def _threshold(
@@ -154,6 +198,7 @@ class RiskClassifier(Classifier, metaclass=ABCMeta):
             "decision_weights": self.decision_weights_,
             "threshold": self.threshold_,
             "notes": list(self.notes_),
+            "flattening": self.flattening_ and self.flattening_.to_state(),
         }
 
     def _restore(self, stored: State) -> None:
@@ -166,6 +211,11 @@ class RiskClassifier(Classifier, metaclass=ABCMeta):
         require(abs((self.threshold_ or 0) - 0.5) < 0.501, "its threshold is not a risk")
         require((self.decision_weights_ >= 0) & (self.decision_weights_ <= 1), "bad class weights")
         self.notes_ = tuple(map(str, stored.get("notes", ())))
+        flattening = stored.get("flattening")
+        self.flattening_ = None if flattening is None else Flattening.from_state(flattening)
+        if self.flattening_ is not None:
+            names = self.schema_ and list(self.schema_.names)
+            require(names == self.flattening_.names, "its aggregates are not its columns")
         self.risk_map_ = None if risk_map is None else RiskMap.restore(risk_map, n_classes)
 
 

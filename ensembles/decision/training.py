@@ -1,16 +1,18 @@
 """The arguments of an ensemble's ``fit``, checked and screened."""
 
-from dataclasses import replace
-from typing import NamedTuple, TypeAlias
+from dataclasses import dataclass, fields, replace
+from typing import NamedTuple, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from trees.data.folds import can_split_forward
 from trees.data.schema import as_table, column_names
 from trees.data.screening import Overrules, Screening, screen_table
 from trees.data.training import Training
 from trees.logic import Examples
+from trees.logic.flattening import Flattening
 from trees.typing import CheckedTable, ClassWeight, TableLike
 
 RoleColumn: TypeAlias = str | ArrayLike | None
@@ -25,6 +27,20 @@ class FitArguments(NamedTuple):
     sample_weight: ArrayLike | None
     groups: RoleColumn
     time: RoleColumn
+
+
+@dataclass
+class FlatTraining(Training):
+    """A training set whose table was made from relational examples."""
+
+    flattening: Flattening | None = None
+
+    @classmethod
+    def of_examples(cls, training: Training, flattening: Flattening) -> Self:
+        """Flatten the examples of a training set, whose tables are encoded already."""
+        parts = {each.name: getattr(training, each.name) for each in fields(Training)}
+        table = flattening.of_conformed(training.given)
+        return cls(**parts | {"given": table}, flattening=flattening)
 
 
 def screened_training(
@@ -43,6 +59,10 @@ def screened_training(
         notes.append(f"Left out {unlabelled.sum():,} rows that have no label.")
     groups, time = _values(X, given.groups, "groups"), _values(X, given.time, "time")
     training = Training.of(X, given.y, weights, class_weight, groups, time)
+    if isinstance(X, Examples) and (early := _before_any_label(training)).any():
+        weights = np.zeros(len(X))
+        weights[training.kept] = np.where(early, 0.0, training.weights)
+        training = Training.of(X, given.y, weights, class_weight, groups, time)
     facts = training.labels, training.groups, time is not None
     if isinstance(X, Examples):
         named = [each for each in (given.groups, given.time) if isinstance(each, str)]
@@ -51,7 +71,9 @@ def screened_training(
         found = Screening((), (), training.groups, ())
         if screen:
             training.given, found = training.given.screened(*facts, Overrules())
-        if time is None:
+        if X.is_log:
+            notes += _order_as_log(training, found.groups)
+        elif time is None:
             training.time = found.declared_time
     else:
         roles = {"group": given.groups, "time": given.time}
@@ -65,6 +87,32 @@ def screened_training(
     read = training.schema.notes if training.is_table else ()
     training.screening = found._replace(notes=(*notes, *read, *found.notes))
     return training
+
+
+def _before_any_label(training: Training) -> np.ndarray:
+    """Mark a log's first rows, which are unlike all later ones, if the others are enough."""
+    early = training.given.before_any_label()
+    if not early.any() or (np.bincount(training.labels, early) > training.class_counts / 3).any():
+        return np.zeros(len(early), dtype=bool)
+    times, groups = training.given.times, training.groups
+    later = times[~early], training.labels[~early], None if groups is None else groups[~early]
+    return np.asarray(early & can_split_forward(*later, training.given.gap))
+
+
+def _order_as_log(training: Training, groups: np.ndarray | None) -> list[str]:
+    """Give the rows the log's own times and its delay, as far as they can be split so."""
+    times, gap = training.given.times, training.given.gap
+    if times is None or not can_split_forward(times, training.labels, groups):
+        training.time = None
+        return []
+    training.time = times
+    if can_split_forward(times, training.labels, groups, gap):
+        training.gap = gap
+        return []
+    return [
+        "The log is too short to leave the label delay between the rows that are trained on and "
+        "those held out, so held-out figures may flatter."
+    ]
 
 
 def _values(X: CheckedTable | Examples, column: RoleColumn, role: str) -> ArrayLike | None:

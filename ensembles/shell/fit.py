@@ -67,7 +67,7 @@ def _is_model(path: Path) -> bool:
 
 def _model(options: Namespace, data: Dataset) -> tuple[str, BaseEstimator]:
     relational = not isinstance(data.X, pd.DataFrame)
-    name = options.model or ("ubeat-logical" if relational else "blend")
+    name = options.model or "blend"
     if relational and name not in RELATIONAL_MODELS:
         raise ValueError(f"relational data needs one of {', '.join(RELATIONAL_MODELS)}.")
     model = make_model(name, options.seed)

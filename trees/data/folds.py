@@ -10,6 +10,7 @@ from trees.data.values.dates import parse_times
 from trees.data.values.spelling import spelling_key
 from trees.engine.sampling import deal_to_lightest
 
+_FEW_READY = 0.2
 _RETURNING = (
     " Earlier rows of a tested group are not trained on: if the model is to score customers or "
     "patients who return, give the time and no groups."
@@ -66,7 +67,9 @@ def forward_splits(
         raise ValueError(f"Row {moments.argmin()}, counting from 0, has no time.")
     if moments.max() == 0:
         raise ValueError("All rows have the same time, so none is later than another.")
-    ordered = np.sort(moments)
+    # Only after one gap has a row any labels in its history, and another gap is not trained on.
+    ready = time > time.min() + 2 * gap if gap else np.ones(len(time), dtype=bool)
+    ordered = np.sort(moments[ready] if ready.mean() > _FEW_READY else moments)
     for n_windows in range(n_wanted, 0, -1):
         places = np.linspace(len(ordered) / 2, len(ordered), n_windows, endpoint=False).astype(int)
         starts = np.unique(np.maximum(ordered[places], 1))

@@ -46,6 +46,7 @@ class Training:
     declared_classes: list[Label]  # a categorical y may list more classes, in an order of its own
     time: np.ndarray | None = None
     screening: Screening = Screening((), (), None, ())  # noqa: RUF009
+    gap: float = 0.0  # the time before held-out rows that is not trained on
 
     @classmethod
     def of(
@@ -149,7 +150,7 @@ class Training:
         """The windows of later rows that are held out in turn, if the rows have times."""
         if self.time is None:
             return []
-        return forward_splits(self.time, self.labels, self.groups, N_WINDOWS)
+        return forward_splits(self.time, self.labels, self.groups, N_WINDOWS, gap=self.gap)
 
     @cached_property
     def tested_totals(self) -> np.ndarray:

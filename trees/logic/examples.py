@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,8 +16,10 @@ from trees.logic.formats import prolog
 from trees.logic.formats.ace.reader import AceReader
 from trees.logic.formats.database_file import NamedTableReader, Request, TableReader, read_frames
 from trees.logic.formats.frames import LinkedFrames, build_database
+from trees.logic.formats.log import Entity, build_log
 from trees.logic.formats.times import check_children_are_timed
 from trees.logic.formats.utf8 import read_utf8
+from trees.logic.language.durations import Duration, in_words
 from trees.logic.language.literals import PLAIN_TABLE
 from trees.logic.language.notation import plain
 from trees.logic.learn.families import Bias
@@ -31,7 +34,7 @@ from trees.typing import TableLike
 
 
 class Examples:
-    """Relational examples, made by ``from_frames``, ``read_database`` or ``read_ace``.
+    """Relational examples, from ``from_log``, ``from_frames``, ``read_database`` or ``read_ace``.
 
     They can be indexed like an array, so cross-validation and bagging work on them. A subset
     shares the indexed facts, and costs only its row numbers.
@@ -39,7 +42,7 @@ class Examples:
     Parameters
     ----------
     store : Database or FactBase
-        The indexed facts. The three functions above supply this and the other arguments.
+        The indexed facts. The functions above supply this and the other arguments.
     codes : ndarray of shape (n_examples,)
         Each example's row in the main table, or the code of its key in a knowledge base.
     bias : Bias
@@ -78,8 +81,8 @@ class Examples:
         *,
         examples: str,
         target: str | None,
-        keys: Mapping[str, str] | None = None,
-        links: Mapping[str, Mapping[str, str]] | None = None,
+        keys: Mapping[str, str | Sequence[str]] | None = None,
+        links: Mapping[str, Mapping[Any, str]] | None = None,
         times: Mapping[str, str] | None = None,
         timeless: Collection[str] = (),
         depth: int = 2,
@@ -95,9 +98,10 @@ class Examples:
         target : str or None
             Its column of labels, which is hidden in every table; None if it has none.
         keys : mapping of str to str, default=None
-            The key column of each table that a link leads to.
+            The key of each table that a link leads to: a column, or a tuple of columns.
         links : mapping of str to mapping of str to str, default=None
-            Foreign keys, as ``{"payments": {"account_id": "accounts"}}``.
+            Foreign keys, as ``{"payments": {"account_id": "accounts"}}``. A key of several
+            columns is named by a tuple of as many.
         times : mapping of str to str, default=None
             Time columns, by table. An example sees no row later than its own time.
         timeless : collection of str, default=()
@@ -130,6 +134,53 @@ class Examples:
         roles = keys or {}, links or {}, times or {}, timeless
         return _linked_examples(LinkedFrames(tables, examples, target, *roles, ignored={}), depth)
 
+    @classmethod
+    def from_log(
+        cls,
+        frame: pd.DataFrame,
+        *,
+        time: str,
+        entities: str | Sequence[Entity],
+        target: str | None,
+        label_delay: Duration | None = None,
+    ) -> Examples:
+        """Make an example of each row of a log, with the strictly earlier rows as its history.
+
+        A subset such as ``X[test]`` keeps the whole log as its history.
+
+        Parameters
+        ----------
+        frame : DataFrame
+            The rows, in any order.
+        time : str
+            The column of times, which are dates or plain numbers.
+        entities : list of str
+            The columns that have a history, such as the card and the shop. A tuple of columns is
+            one entity. A row with a gap there has no history of that entity.
+        target : str or None
+            The column of labels, which is empty where none is known yet; None if there is none.
+        label_delay : str, timedelta or number, default=None
+            How long after a row its label is known: ``"7d"`` or ``"36h"`` for dates, and a number
+            for plain numbers. An example sees only labels that are older still. With None it sees
+            none.
+
+        Returns
+        -------
+        Examples
+            One for each row of the frame, in its order.
+
+        Examples
+        --------
+        >>> import pandas as pd
+        >>> from trees.logic import Examples
+        >>> frame = pd.DataFrame(
+        ...     {"at": ["2024-01-01", "2024-01-09"], "card": 7, "paid": [5, 90], "fraud": [0, 1]}
+        ... )
+        >>> Examples.from_log(frame, time="at", entities=["card"], target="fraud", label_delay="7D")
+        <2 Examples of log>
+        """
+        return _all_rows(build_log(frame, time, entities, target, label_delay), depth=2)
+
     @property
     def shape(self) -> tuple[int]:
         """``(len(self),)``; scikit-learn indexes whatever has a shape as an array."""
@@ -148,18 +199,40 @@ class Examples:
         return self.store.times(self.codes) if isinstance(self.store, Database) else None
 
     @property
+    def is_log(self) -> bool:
+        """Whether the examples come from ``from_log``."""
+        return isinstance(self.store, Database) and self.store.log is not None
+
+    @property
     def gap(self) -> float:
         """The label delay on the scale of ``times``, which validation leaves out; 0 if none."""
-        return 0.0
+        log = getattr(self.store, "log", None)
+        return 0.0 if log is None else float(log.delay or 0.0)
 
     @property
     def notes(self) -> tuple[str, ...]:
         """How many rows of each table link to nothing."""
         return self.store.notes if isinstance(self.store, Database) else ()
 
+    def before_any_label(self) -> np.ndarray:
+        """Mark the examples that lie within the label delay of a log's first row."""
+        if not self.gap:
+            return np.zeros(len(self), dtype=bool)
+        times = self._database().time(self._database().main)
+        return np.asarray(times[self.codes] <= times.min() + self.gap)
+
     def describe(self) -> str:
         """Say in a few words what the examples are."""
-        return f"{len(self):,} relational examples"
+        if not isinstance(self.store, Database) or (log := self.store.log) is None:
+            return f"{len(self):,} relational examples"
+        counts = ", ".join(
+            f"{len(key.children.starts) - 1:,} of {name!r}"
+            for (_, name), key in self.store.links.items()
+        )
+        seen = "no earlier label is used"
+        if log.delay is not None:
+            seen = f"a label is known after {in_words(log.delay, self.store.dated)}"
+        return f"a log of {len(self):,} rows, with {counts}; {seen}"
 
     def column(self, name: str) -> pd.Series:
         """Return each example's value in a column of its table, or a parent's ``table.column``."""
@@ -169,7 +242,7 @@ class Examples:
         """Return what a model stores of these tables, and later gives to ``conformed``."""
         if not isinstance(self.store, Database):
             return TableSchemas({}, {})
-        return TableSchemas.of(self.store)
+        return TableSchemas.of(self.store, self.codes)
 
     def conformed(self, schemas: TableSchemas) -> Examples:
         """Return these examples with their tables encoded by a model's schemas.
@@ -179,6 +252,16 @@ class Examples:
         if not isinstance(self.store, Database) or self.store.conformed:
             return self
         return Examples(schemas.apply(self.store), self.codes, self.bias)
+
+    def for_model(self, main: str | None, schemas: TableSchemas) -> Examples:
+        """Return ``conformed`` examples, if they are of the kind that a model classifies."""
+        if self.store.main != main:
+            wanted = f"rows of {main!r}" if main else "a knowledge base"
+            raise ValueError(f"The model classifies {wanted}, and these examples are not that.")
+        conformed = self.conformed(schemas)
+        if schemas.log is not None:
+            schemas.log.check_history(conformed._database(), self.codes)
+        return conformed
 
     def overruled(self, overrules: Overrules) -> Examples:
         """Return these examples with the user's choice of columns, and without any screening."""

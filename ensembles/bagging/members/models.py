@@ -50,7 +50,7 @@ class IndependentModels(IndependentMembers[BaseEstimator]):
             else:
                 X = self.schema.align(X)
         elif isinstance(X, Examples):
-            X = X.conformed(self.schemas)
+            X = X.for_model(getattr(self.models[0], "main_table_", X.store.main), self.schemas)
         votes = Parallel(n_jobs, require="sharedmem", return_as="generator")(
             delayed(self._class_shares)(model, X) for model in self.models
         )

@@ -3,12 +3,14 @@
 import re
 import warnings
 import zipfile
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
+import pandas as pd
 import pyarrow as pa
 
 from ensembles.datasets.read.raw import RawTable
+from trees.data.schema import Column
 
 _SCALED = re.compile(r'(?<!["\\])%')  # a quoted or escaped sign is only shown, and scales nothing
 
@@ -56,3 +58,10 @@ def _as_shown(cell: str, shown: set[str]) -> str:
 
 def _as_percentage(number: float) -> str:
     return f"{float(f'{number:.15g}') * 100:.15g}%"  # 15 digits are all that a workbook keeps
+
+
+def typed_like(table: RawTable, path: Path, trained: Mapping[str, Column]) -> pd.DataFrame:
+    """Return some of a file's columns, each read and named as its training column was."""
+    in_percent = [name for name, each in trained.items() if each.format and each.format.unit == "%"]
+    restore_percent_signs(table, path, in_percent)
+    return table.frame_like(trained)

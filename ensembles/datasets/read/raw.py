@@ -42,6 +42,10 @@ class RawTable:
             raise ValueError(f"there is no column {wanted!r} among {listing(self.columns, 40)}.")
         return similar[0]
 
+    def has(self, wanted: str) -> bool:
+        """Tell whether ``find`` has any column to choose from."""
+        return any(_name_key(name) == _name_key(wanted) for name in self.columns)
+
     def frame(self, kinds: Mapping[str, str | None] | None = None) -> pd.DataFrame:
         """Return all columns, or those in ``kinds``, each as its kind or as what it looks like.
 

@@ -84,3 +84,11 @@ def leaks(names: Iterable[str], auroc: float) -> str:
         f"Alone enough to predict the target almost perfectly (AUROC of {auroc} or more): "
         f"{listing(names)}. If one is known only after the outcome, name it in --drop or drop=."
     )
+
+
+def clocks(names: Iterable[str]) -> str:
+    """Name the columns that are the time under another name."""
+    return (
+        f"Left out, since they only tell the time, which cannot carry forward: {listing(names)}. "
+        f"To use one, name it in {_KEEP}."
+    )

@@ -5,11 +5,21 @@ from dataclasses import dataclass
 import numpy as np
 
 from trees.logic.formats.text import conditions
-from trees.logic.language.literals import EXAMPLE, Aggregate, Atom, Conjunction, Link, substitute
+from trees.logic.language.literals import (
+    EXAMPLE,
+    Aggregate,
+    Atom,
+    Conjunction,
+    Link,
+    Measured,
+    substitute,
+)
+from trees.logic.language.measures import Summary
 from trees.logic.language.notation import describe, name_of, plain
 from trees.logic.learn.tree import LogicalTree
 from trees.logic.query.database import Database
 from trees.logic.query.database_solver import aggregated_rows
+from trees.logic.query.measuring import Measurer
 from trees.logic.query.paths import SolvedPath, Store
 from trees.typing import Label
 
@@ -20,7 +30,7 @@ class Justification:
 
     ``conjunction`` is what succeeded on its path, and ``rule`` adds what failed. ``witnesses``
     gives one solution: ``(table, key)`` for each variable, or its value in a knowledge base.
-    For each aggregate, under its text, it gives the table and the keys of all the rows summarised.
+    For each aggregate or summary, under its text, it gives the table and the keys of all its rows.
     ``facts`` are the matching facts of a knowledge base.
     """
 
@@ -61,4 +71,7 @@ def _witness_rows(store: Database, path: SolvedPath, literals: Conjunction) -> d
         if isinstance(each, Aggregate):
             rows = aggregated_rows(store, path.keys, each).columns[each.row]
             found[describe((each,))] = each.table, store.tables[each.table].row_names[rows].tolist()
+        elif isinstance(each, Measured) and isinstance(summary := each.measure, Summary):
+            rows, table = Measurer(store, path.keys).witnesses(summary, 0), summary.source.table
+            found[describe((each,))] = table, store.tables[table].row_names[rows].tolist()
     return found

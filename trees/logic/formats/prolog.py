@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from trees.logic.formats.prolog_measures import MEASURE_SUPPORT, term
 from trees.logic.language import literals as lang
 from trees.logic.language.notation import argument, compound, constant, fact, plain
 from trees.logic.learn.tree import LogicalTree
@@ -36,6 +37,8 @@ def program(tree: LogicalTree, main: str | None, classes: np.ndarray) -> str:
     ``main`` is the examples' table, or None for a knowledge base.
     """
     lines = [_PREAMBLE, _declarations(tree) if main is None else TABLE_SUPPORT]
+    if any(isinstance(each, lang.Measured) for test in tree.tests for each in test):
+        lines.append(MEASURE_SUPPORT)
     labels = classes.tolist()
     for leaf in tree.leaves():
         goals = _GoalWriter(main).goals(tree.passed(leaf))
@@ -76,6 +79,10 @@ class _GoalWriter:
             return f"{_cell(literal, row, value)}, {value} {literal.op} {constant(literal.value)}"
         if isinstance(literal, lang.Aggregate):
             return self._aggregate(literal)
+        if isinstance(literal, lang.Measured):
+            value = f"Value{next(self.serial)}"
+            found = f"measure({constant(self.main)}, A, {term(literal.measure)}, {value})"
+            return f"{found}, {value} {literal.op} {constant(literal.value)}"
         if isinstance(literal, lang.Call):
             return self._atom(literal)
         left, right = (
@@ -127,7 +134,10 @@ def _cell(test: lang.Attribute | lang.Aggregate, row: str, value: str) -> str:
 def facts(store: Store, examples: np.ndarray) -> str:
     """Return a store as facts. A table's rows are numbered from 0; a missing cell has no fact."""
     if isinstance(store, Database):
-        lines = [":- dynamic cell/4, link/4, row_time/3.", *_table_facts(store)]
+        lines = [
+            ":- dynamic cell/4, new_level/4, link/4, row_time/3, timed/1.",
+            *_table_facts(store),
+        ]
         lines += [f"example({row})." for row in examples.tolist()]
     else:
         lines = []
@@ -139,15 +149,25 @@ def facts(store: Store, examples: np.ndarray) -> str:
 
 
 def _table_facts(store: Database) -> Iterator[str]:
-    for name, table in store.tables.items():
-        for column, (kind, levels, values) in table.columns.items():
-            start = f"cell({constant(name)}, {constant(column)}"
-            for row, value in _known(values):
-                cell = levels[int(value)] if kind == "text" else value
-                yield f"{start}, {row}, {constant(cell)})."
+    columns = [
+        (name, *each) for name, table in store.tables.items() for each in table.columns.items()
+    ]
+    if store.log and store.log.labels:
+        columns += [(store.main, *each) for each in store.log.labels.columns.items()]
+    for name, column, (kind, levels, values, _) in columns:
+        start = f"cell({constant(name)}, {constant(column)}"
+        for row, value in _known(values):
+            cell = levels[int(value)] if kind == "text" else value
+            yield f"{start}, {row}, {constant(cell)})."
+    for name, column, (_, levels, _, identities) in columns:
+        start = f"new_level({constant(name)}, {constant(column)}"
+        for row, code in _known(identities) if identities is not None else ():
+            if code >= len(levels):
+                yield f"{start}, {row}, {int(code)})."
     for (child, column), key in store.links.items():
         start = f"link({constant(child)}, {constant(column)}"
         yield from (f"{start}, {r}, {p})." for r, p in enumerate(key.parents.tolist()) if p >= 0)
+    yield from (f"timed({constant(k)})." for k, v in store.tables.items() if v.time is not None)
     for name, table in store.tables.items():
         for row, time in _known(table.time) if table.time is not None else ():
             yield f"row_time({constant(name)}, {row}, {constant(time)})."

@@ -7,13 +7,15 @@ from typing import Any
 import numpy as np
 
 from trees.data.schema import KINDS
+from trees.logic.formats.measure_storage import dump_measure, restore_measure
 from trees.logic.language import literals as lang
 from trees.logic.language.aggregates import FUNCTIONS
+from trees.logic.language.measures import Measure
 from trees.logic.learn.tree import LogicalTree
 from trees.model.storage import checked_array, require
 from trees.typing import State
 
-_ON_TABLES = (lang.Link, lang.Attribute, lang.Aggregate)
+_ON_TABLES = (lang.Link, lang.Attribute, lang.Aggregate, lang.Measured)
 _ON_FACTS = (lang.Atom, lang.Absent, lang.Compare)
 _LITERALS = {kind.__name__: kind for kind in _ON_TABLES + _ON_FACTS}
 _TYPES: dict[str, Any] = {"str": str, "bool": bool, "float": float, "Var": lang.Var}
@@ -30,6 +32,8 @@ def dump_tree(tree: LogicalTree) -> State:
 def _dump(value: object) -> object:
     if isinstance(value, lang.Var):
         return value.number
+    if isinstance(value, Measure):
+        return dump_measure(value)
     if isinstance(value, tuple):
         return [_dump(item) for item in value]
     if isinstance(value, lang.Literal):
@@ -40,7 +44,7 @@ def _dump(value: object) -> object:
 def restore_tree(stored: State, n_classes: int, main: str | None) -> LogicalTree:
     """Undo ``dump_tree``; ``main`` is the examples' table, or None for a knowledge base."""
     allowed = _ON_FACTS if main is None else _ON_TABLES
-    tests = [_conjunction(test, allowed) for test in stored["tests"]]
+    tests = [_conjunction(test, allowed, main) for test in stored["tests"]]
     counts = checked_array(stored["counts"], np.float64, len(tests), n_classes)
     require((counts >= 0) & (counts < 1e300), "a class weight is not a weight")
     require(counts.sum(axis=1) > 0, "a node has no weight")
@@ -53,17 +57,23 @@ def restore_tree(stored: State, n_classes: int, main: str | None) -> LogicalTree
     return LogicalTree(tests, counts)
 
 
-def _conjunction(stored: Any, allowed: tuple[type, ...]) -> lang.Conjunction:
+def _conjunction(
+    stored: Any, allowed: tuple[type, ...], main: str | None = None
+) -> lang.Conjunction:
     require(isinstance(stored, list), _MISFIT)
     literals = []
     for name, *values in stored:
         require(_LITERALS.get(name) in allowed, _MISFIT)
         pairs = zip(fields(_LITERALS[name]), values, strict=True)
-        literals.append(_LITERALS[name](*(_field(f.name, f.type, value) for f, value in pairs)))
+        literals.append(
+            _LITERALS[name](*(_field(f.name, f.type, value, main) for f, value in pairs))
+        )
     return tuple(literals)
 
 
-def _field(name: str, kind: Any, value: Any) -> Any:
+def _field(name: str, kind: Any, value: Any, main: str | None = None) -> Any:
+    if name == "measure":
+        return restore_measure(value, main)
     if name == "goal":
         return _conjunction(value, (lang.Link, lang.Attribute))
     if name == "args":
@@ -91,6 +101,8 @@ def _checked_scope(test: lang.Conjunction, outer: _Scope) -> _Scope:
             inner = _checked_scope(each.goal, {lang.EXAMPLE: scope[lang.EXAMPLE]})
             require(inner.get(each.row) == each.table and each.kind in KINDS, _MISFIT)
             require(each.function in FUNCTIONS and each.op in (">", "=<"), _MISFIT)
+        elif isinstance(each, lang.Measured):
+            require(each.op in (">", "=<"), _MISFIT)
         elif isinstance(each, lang.Atom):
             scope |= dict.fromkeys(lang.variables([each]))
         elif isinstance(each, lang.Compare):

@@ -1,6 +1,6 @@
 """What a node can test. Literals name tables, columns and constants, and hold no facts.
 
-``Link``, ``Attribute`` and ``Aggregate`` speak of tables, where a variable stands for a row.
+``Link``, ``Attribute``, ``Aggregate`` and ``Measured`` speak of tables, where a variable is a row.
 ``Atom``, ``Compare`` and ``Absent`` speak of Prolog facts, where it stands for a value.
 """
 
@@ -10,6 +10,8 @@ import operator
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
+
+from trees.logic.language.measures import Measure
 
 ORDERINGS = {"<": operator.lt, "=<": operator.le, ">": operator.gt, ">=": operator.ge}
 COMPARISONS = (*ORDERINGS, "=", "\\=")
@@ -81,6 +83,15 @@ class Aggregate:
 
 
 @dataclass(frozen=True)
+class Measured:
+    """A measure of the example, such as a count over a window, is ``>`` or ``=<`` a value."""
+
+    measure: Measure
+    op: str
+    value: float
+
+
+@dataclass(frozen=True)
 class Call:
     """A predicate with its arguments."""
 
@@ -113,7 +124,7 @@ class Compare:
         return sum(arg in unbound for arg in self.args) <= (1 if self.op == "=" else 0)
 
 
-Literal = Link | Attribute | Aggregate | Atom | Absent | Compare
+Literal = Link | Attribute | Aggregate | Measured | Atom | Absent | Compare
 Conjunction = tuple[Literal, ...]
 
 
@@ -125,7 +136,7 @@ def variables(literals: Iterable[Literal]) -> list[Var]:
             found += (literal.old, literal.new)
         elif isinstance(literal, Attribute):
             found.append(literal.row)
-        elif not isinstance(literal, Aggregate):
+        elif not isinstance(literal, Aggregate | Measured):
             found += (arg for arg in literal.args if isinstance(arg, Var))
     return list(dict.fromkeys(found))
 
@@ -144,6 +155,8 @@ def _substituted(literal: Literal, values: Mapping[Any, Any]) -> Literal:
     if isinstance(literal, Aggregate):
         row = values.get(literal.row, literal.row)
         return replace(literal, row=row, goal=substitute(literal.goal, values))
+    if isinstance(literal, Measured):
+        return literal
     return replace(literal, args=tuple(values.get(arg, arg) for arg in literal.args))
 
 

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from trees.data.schema import Schema
 from trees.logic.language import literals as lang
+from trees.logic.language.measure_words import limit, words
 
 
 def plain(value: lang.Constant) -> lang.Constant:
@@ -72,11 +72,12 @@ def _literal(literal: lang.Literal) -> str:
     if isinstance(literal, lang.Aggregate):
         what = name_of(literal.row) + ("" if literal.function == "count" else f".{literal.column}")
         return f"{literal.function}({what}: {describe(literal.goal)}) {_limit(literal)}"
+    if isinstance(literal, lang.Measured):
+        return f"{words(literal.measure)} {limit('number', literal.op, literal.value)}"
     if isinstance(literal, lang.Call):
         return "not " * isinstance(literal, lang.Absent) + fact(literal.name, literal.args)
     return f" {literal.op} ".join(map(argument, literal.args))
 
 
 def _limit(test: lang.Attribute | lang.Aggregate) -> str:
-    shown = Schema(("",), (test.kind,), (None,), named=False).show(0, float(test.value))
-    return f"{'>' if test.op == '>' else '<='} {shown}"
+    return limit(test.kind, test.op, float(test.value))

@@ -8,15 +8,28 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from trees.logic.language.aggregates import functions_for, summarise
-from trees.logic.language.literals import Aggregate, Attribute, Conjunction, Link, Var
+from trees.logic.language.literals import (
+    EXAMPLE,
+    Aggregate,
+    Attribute,
+    Conjunction,
+    Link,
+    Measured,
+    Var,
+)
+from trees.logic.language.measures import Measure
 from trees.logic.learn import families
 from trees.logic.learn.families import Bias, Family, Feature, PathContext, holds
+from trees.logic.learn.measure_space import MeasureSpace
+from trees.logic.learn.sources import columns
 from trees.logic.query.database import Database
 from trees.logic.query.database_solver import solve_literal
 from trees.logic.query.paths import Part
 
 MAX_LINKS = 4
 MAX_CHAINS = 2000
+MEASURED_CELLS = 10_000_000  # examples times measures, for one tree, within these bounds:
+FEWEST_MEASURES, MOST_MEASURES = 40, 400
 
 
 class RowType(NamedTuple):
@@ -28,7 +41,10 @@ class RowType(NamedTuple):
 
 @dataclass(frozen=True)
 class LinkBias(Bias):
-    """From each row on the path, follow up to ``depth`` links, and test the rows reached."""
+    """From each row on the path, follow up to ``depth`` links, and test the rows reached.
+
+    Examples that have times are also tested by their measures, and never on an absolute time.
+    """
 
     depth: int
 
@@ -40,6 +56,8 @@ class LinkBias(Bias):
                 chains = self._chains(store, var, cast(RowType, context.types[var]))
                 reached = [_ChainRows(store, part, chain, types) for chain, types in chains]
                 part.cache[var] = [family for rows in reached for family in rows.families()]
+                if var == EXAMPLE and store.tables[store.main].time is not None:
+                    part.cache[var] += _measure_families(store, part, self.depth)
             found += part.cache[var]
         return found
 
@@ -58,15 +76,46 @@ class LinkBias(Bias):
 
 
 def _steps(store: Database, old: Var, kind: RowType, new: Var) -> Iterator[tuple[Link, RowType]]:
-    for (child, column), key in store.links.items():
+    # Each example would be joined to every earlier one. Measures reach those through an index.
+    barred = store.main if store.tables[store.main].time is not None else None
+    for (child, column), key in store.links.items() if store.log is None else ():
         ways = []
-        if key.parent == kind.table:
+        if key.parent == kind.table and child != barred:
             ways.append((True, RowType(child, (child, column))))
         if child == kind.table and kind.came_by != (child, column):  # not straight back up
             ways.append((False, RowType(key.parent)))
         for down, reached in ways:
             timed = store.tables[reached.table].time is not None
             yield Link(child, column, key.parent, down, timed, old, new), reached
+
+
+def _measure_families(store: Database, part: Part, depth: int) -> list[Family]:
+    """Return a family for each source and cell, of the measures that no chain of links gives."""
+    space = MeasureSpace(store, part.tables[EXAMPLE].columns[EXAMPLE], depth)
+    n_tried = int(np.clip(MEASURED_CELLS // len(part.examples), FEWEST_MEASURES, MOST_MEASURES))
+    timed = [each for each in space.summaries if each.source.timed]
+    groups: dict[Hashable, list[Measure]] = {}
+    for own in space.properties():
+        if own.function != "value":
+            groups[own] = [own]
+    for summary in timed[:n_tried]:
+        read = [summary.cell, *(each.cell for each in summary.conditions)]
+        groups.setdefault((summary.source.matches[0], *filter(None, read)), []).append(summary)
+
+    def features(measures: list[Measure]) -> list[Feature]:
+        return [
+            Feature(space.values(each), families.ABOVE_OR_BELOW, partial(_measured, each))
+            for each in measures
+        ]
+
+    return [
+        Family(families.once(partial(features, each), part.examples)) for each in groups.values()
+    ]
+
+
+def _measured(measure: Measure, above: bool, cut: float) -> Conjunction:
+    is_whole = measure.function in ("count", "distinct", "hour", "weekday")
+    return (Measured(measure, ">" if above else "=<", float(np.floor(cut)) if is_whole else cut),)
 
 
 class _ChainRows:
@@ -83,7 +132,9 @@ class _ChainRows:
     def families(self) -> list[Family]:
         """Return the family that counts the rows, and one for each of their columns."""
         makers = [self._count] if self.goal else []
-        makers += [partial(self._column, name) for name in self.store.tables[self.table].columns]
+        makers += [
+            partial(self._column, each.column) for each in columns(self.store, (), self.table)
+        ]
         new: dict[Var, Hashable] = {var: kind for var, kind in self.types.items() if var.number < 0}
         return [Family(families.once(make, self.examples), new) for make in makers]
 
@@ -113,7 +164,7 @@ class _ChainRows:
 
     def _column(self, name: str) -> list[Feature]:
         (owner, rows, _), n = self._rows, len(self.examples)
-        kind, levels, values = self.store.tables[self.table].columns[name]
+        kind, levels, values, _ = self.store.tables[self.table].columns[name]
         values = values[rows]
         missing = np.isnan(values)
         cell = partial(Attribute, self.table, name, kind, self.row)

@@ -9,6 +9,7 @@ from trees.logic.language import literals as lang
 from trees.logic.language.aggregates import summarise
 from trees.logic.query.bindings import Bindings
 from trees.logic.query.database import Database
+from trees.logic.query.measuring import Measurer
 
 
 def solve_linked(
@@ -41,25 +42,22 @@ def solve_literal(store: Database, bindings: Bindings, literal: lang.Literal) ->
         return _link(store, bindings, literal)
     if isinstance(literal, lang.Attribute):
         return _attribute(store, bindings, literal)
+    if isinstance(literal, lang.Measured):
+        values = Measurer(store, bindings.columns[lang.EXAMPLE]).values(literal.measure)
+        return bindings.take(lang.ORDERINGS[literal.op](values, literal.value))
     return _aggregate(store, bindings, cast(lang.Aggregate, literal))
 
 
 def _link(store: Database, bindings: Bindings, link: lang.Link) -> Bindings:
-    """Follow a foreign key. This is the one place where time decides which rows are visible."""
-    key = store.links.get((link.child, link.column))
-    if key is None or key.parent != link.parent:
-        raise ValueError(
-            f"The model needs a link from {link.child}.{link.column} to {link.parent}."
-        )
+    """Follow a foreign key. This is where time hides a row from a variable."""
+    key = store.foreign_key(link.child, link.column, link.parent)
+    store.check_timed(link.table, link.timed)
     old, time = bindings.columns[link.old], store.table(link.table).time
     if link.down:
         left, rows = key.children.join(old, len(bindings.columns) + 1)
     else:
         left = np.flatnonzero(key.parents[old] >= 0)
         rows = key.parents[old[left]]
-    if link.timed != (time is not None):
-        had = "had a" if link.timed else "had no"
-        raise ValueError(f"Table {link.table!r} {had} time column in training; declare it alike.")
     if time is not None and (own := store.tables[store.main].time) is not None:
         visible = time[rows] <= own[bindings.columns[lang.EXAMPLE]][left]
         left, rows = left[visible], rows[visible]
@@ -72,8 +70,7 @@ def _attribute(store: Database, bindings: Bindings, test: lang.Attribute) -> Bin
     if test.op == "missing":
         return bindings.take(np.isnan(values))
     if test.op == "=":
-        code = column.levels.index(str(test.value)) if test.value in column.levels else -1
-        return bindings.take(values == code)
+        return bindings.take(values == column.code(str(test.value)))
     return bindings.take(lang.ORDERINGS[test.op](values, test.value))
 
 

@@ -10,11 +10,14 @@ from trees.data.screening import Overrules, Screening, notes, screen_table
 from trees.data.screening.groups import kept_whole
 from trees.data.screening.leaks import NEARLY_PERFECT
 from trees.logic.formats.times import check_children_are_timed
-from trees.logic.query.database import Database, naming_table
+from trees.logic.language.aggregates import run_starts
+from trees.logic.query.database import Database, Table, naming_table
 from trees.logic.query.lineage import ancestors
 from trees.logic.screening.choices import overruled, with_choices
 from trees.logic.screening.others import identifiers_in, leaks_in
 from trees.logic.screening.parents import Subject, find_subject
+
+CLOCK_STEPS = 10  # fewer may all go one way by chance
 
 
 def screen_database(
@@ -75,6 +78,8 @@ def _screen(
             unused = [each.name for each in own.left_out]
             if hide_time and table.time_column:  # later rows lie beyond every threshold on it
                 unused.append(table.time_column)
+                unused += (clocks := _clocks(table, rows, {*unused, *user.keep}))
+                said += [notes.clocks(clocks)] if clocks else []
         else:
             named = {*user.drop, *user.keep, *user.categorical}
             unused = [column for column in _identifiers(given, name) if column not in named]
@@ -122,6 +127,23 @@ def _screen_own_table(
         return screen_table(
             cells, classes, groups, timed, user, subjects=known, may_leave_none=True
         )
+
+
+def _clocks(table: Table, rows: np.ndarray, exempt: set[str]) -> list[str]:
+    """Return the numbers that never fall, or never rise, as time goes on, such as the day's."""
+    if table.time is None:
+        return []
+    times, found = table.time[rows], []
+    order = np.argsort(times)
+    starts = run_starts(times[order])
+    for name, column in table.columns.items():
+        if column.kind == "number" and name not in exempt:
+            at_each = np.maximum.reduceat(column.values[rows[order]], starts)
+            steps = np.diff(at_each[~np.isnan(at_each)])
+            rises, falls = (steps > 0).sum(), (steps < 0).sum()
+            if max(rises, falls) >= CLOCK_STEPS and not min(rises, falls):
+                found.append(name)
+    return found
 
 
 def _identifiers(database: Database, name: str) -> list[str]:
