@@ -1,6 +1,6 @@
 """The first-order logical decision tree, as a scikit-learn classifier."""
 
-from dataclasses import field
+from dataclasses import field, replace
 from numbers import Integral
 from typing import Self
 
@@ -20,7 +20,7 @@ from trees.logic.language.literals import PLAIN_TABLE, Aggregate, Attribute, Lin
 from trees.logic.learn import pruning
 from trees.logic.learn.growth import InductionSettings, LogicalTreeGrower
 from trees.logic.learn.pruning import PruningFold
-from trees.logic.learn.tree import LogicalTree
+from trees.logic.learn.tree import DEFAULT_SMOOTHING, PRIORS, LogicalTree, Smoothing
 from trees.logic.schemas import TableSchemas
 from trees.model.storage import require
 from trees.typing import ClassWeight, Label, Seed, State, TableLike
@@ -60,7 +60,7 @@ class LogicalTreeClassifier(Classifier):
     prune : bool, "likelihood" or "auroc", default=None
         "likelihood" keeps the tests that improve the probabilities enough, even if they change no
         verdict. True prunes by C4.5's estimate of the errors, and "auroc" by cross-validated AUROC.
-        None is "likelihood" for tables, and True for an ACE file, as in TILDE.
+        None is "likelihood" for tables, and follows an ACE file's ``pruning``, True by default.
     min_leaf_weight : float, default=None
         The least weight of a branch. None takes an ACE file's ``minimal_cases``, or 2.
     max_depth : int, default=None
@@ -188,7 +188,7 @@ class LogicalTreeClassifier(Classifier):
         if prune == "likelihood":
             grown = [pruning.prune_by_likelihood(tree) for tree in grown]
         elif prune and prune != "auroc":
-            grown = [pruning.prune_by_errors(tree) for tree in grown]
+            grown = [pruning.prune_by_errors(tree, bias.confidence) for tree in grown]
         return max(grown, key=_accuracy_then_size)
 
     def apply(self, X: TableLike | Examples) -> np.ndarray:
@@ -266,7 +266,7 @@ class LogicalTreeClassifier(Classifier):
 
     def _fitted_state(self) -> State:
         stored = super()._fitted_state() | {"main_table": self.main_table_}
-        stored |= {"schemas": self.schemas_.to_state()}
+        stored |= {"schemas": self.schemas_.to_state(), "smoothing": list(self.tree_.smoothing)}
         return stored | storage.dump_tree(self.tree_)
 
     def _restore(self, stored: State) -> None:
@@ -276,7 +276,10 @@ class LogicalTreeClassifier(Classifier):
             require(main is None or isinstance(main, str), "its table has no name")
             require(self.schema_ is None or main == PLAIN_TABLE, "its columns belong to no table")
             self.schemas_ = TableSchemas.from_state(stored.get("schemas"))
-            self.tree_ = storage.restore_tree(stored, len(self.classes_), main)
+            prior, weight = stored.get("smoothing", DEFAULT_SMOOTHING)  # version 1 has none
+            require(prior in PRIORS and 0 <= weight <= 1e9, "its smoothing is unknown")
+            tree = storage.restore_tree(stored, len(self.classes_), main)
+            self.tree_ = replace(tree, smoothing=Smoothing(prior, float(weight)))
         except (TypeError, LookupError) as error:
             raise ValueError(f"its logical tree is malformed: {error!r}") from error
 

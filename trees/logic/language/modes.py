@@ -16,9 +16,14 @@ class Slot(NamedTuple):
 
 
 class Mode(NamedTuple):
-    """Literals with slots to fill. A lookahead has the ``trigger`` that it may follow."""
+    """Literals with slots to fill. A lookahead has the ``trigger`` that it may follow.
+
+    A lookahead without literals stands for every mode that uses one of its slots. Where predicates
+    have several type declarations, ``other_typings`` are further versions of the slots.
+    """
 
     literals: Conjunction
     slots: dict[Var, Slot]
     limit: float = np.inf
     trigger: Conjunction = ()
+    other_typings: tuple[dict[Var, Slot], ...] = ()

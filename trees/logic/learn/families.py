@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from trees.logic.language.literals import Conjunction, Var
+from trees.logic.learn.tree import DEFAULT_SMOOTHING, Smoothing
 from trees.logic.query.paths import SolvedPath
 
 MAX_CONSTANTS = 64
@@ -68,6 +69,9 @@ class Bias(ABC):
     criterion: str = "gain"
     min_leaf_weight: float = 2.0
     prune: bool | str = "likelihood"
+    confidence: float = 0.25  # of pruning by estimated errors
+    enough_accuracy: float = 1.0  # a node is a leaf once one class has this share of it
+    smoothing: Smoothing = DEFAULT_SMOOTHING
 
     @abstractmethod
     def families(self, context: PathContext) -> list[Family]:

@@ -88,7 +88,7 @@ class LogicalTreeGrower:
                 pending.append((context, examples[~split.passes], depth + 1))
                 pending.append((extended, examples[split.passes], depth + 1))
                 break
-        return LogicalTree(tests, np.array(counts))
+        return LogicalTree(tests, np.array(counts), self.bias.smoothing)
 
     def _node(self, examples: np.ndarray) -> NodeExamples:
         labels, weights = self.labels[examples], self.weights[examples]
@@ -98,7 +98,10 @@ class LogicalTreeGrower:
 
     def _may_split(self, totals: np.ndarray, depth: int) -> bool:
         enough = totals.sum() >= 2 * self.settings.min_leaf_weight - TOLERANCE
-        return bool(enough and depth < self.settings.max_depth and np.count_nonzero(totals) > 1)
+        mixed = np.count_nonzero(totals) > 1
+        if self.bias.enough_accuracy < 1:
+            mixed = totals.max() < self.bias.enough_accuracy * totals.sum() - TOLERANCE
+        return bool(enough and depth < self.settings.max_depth and mixed)
 
     def _splits(
         self, context: PathContext, examples: np.ndarray, node: NodeExamples

@@ -1,7 +1,7 @@
 """The language of an ACE settings file: typed modes, constants and lookahead."""
 
 import itertools
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple, cast
@@ -23,7 +23,7 @@ MAX_FAMILIES = 20_000
 OPEN = Var(-(10**9))  # the constant that is left open, in which a family's tests differ
 
 
-class _Refinement(NamedTuple):
+class Refinement(NamedTuple):
     """Literals to add. A lookahead may follow ``last``, and ``open_slot`` describes ``OPEN``."""
 
     literals: Conjunction
@@ -32,37 +32,67 @@ class _Refinement(NamedTuple):
     open_slot: Slot | None
 
 
+NOTHING = Refinement((), (), {}, None)
+
+
 @dataclass(frozen=True)
 class ModeBias(Bias):
-    """Offers each way to fill a mode from the path's variables, alone and with its lookaheads."""
+    """Offers each way to fill a mode from the path's variables, alone and with its lookaheads.
+
+    ``root`` holds before any test does, so it begins each test that has no successful one above it.
+    """
 
     modes: tuple[Mode, ...]
     lookaheads: tuple[Mode, ...]
     max_lookahead: int
     background: Background
+    root: Mode
+    exhaustive_lookahead: int
 
     def families(self, context: PathContext) -> list[Family]:
         """Return the candidates, shortest first, so that a lookahead must gain something."""
         known = {var: kind for var, kind in context.types.items() if var in context.path.parts}
+        start = NOTHING if context.modes else next(fillings(self.root, {}, NOTHING, known))
         level = _capped(
             (number, step)
-            for number, mode in enumerate(self.modes)
-            if context.modes.count(number) < mode.limit
-            for step in _filled(mode, {}, _Refinement((), (), {}, None), known)
+            for number in self.allowed_after(context.modes)
+            for step in fillings(self.modes[number], {}, start, known)
         )
         candidates = list(level)
-        for _ in range(self.max_lookahead):
-            level = _capped((n, more) for n, step in level for more in self._ahead(step, known))
+        for depth in range(max(self.max_lookahead, self.exhaustive_lookahead)):
+            level = _capped(
+                (number, longer)
+                for number, step in level
+                for longer in self._ahead(step, depth, known | start.types, (*context.modes, number))
+            )
             candidates += level
         found = (self._family(context.path, number, step) for number, step in candidates)
         return [family for family in found if family]
 
-    def _ahead(self, step: _Refinement, known: dict[Var, Hashable]) -> Iterator[_Refinement]:
-        for mode in self.lookaheads:
-            if (values := _match(mode.trigger, step.last)) is not None:
-                yield from _filled(mode, values, step, known)
+    def allowed_after(self, used: Sequence[int]) -> list[int]:
+        """Return the numbers of the modes that a path has not yet used as often as it may."""
+        return [number for number, mode in enumerate(self.modes) if used.count(number) < mode.limit]
 
-    def _family(self, path: SolvedPath, mode: int, step: _Refinement) -> Family | None:
+    def _ahead(
+        self, step: Refinement, depth: int, known: dict[Var, Hashable], used: Sequence[int]
+    ) -> Iterator[Refinement]:
+        """Yield a step with each declared lookahead, and then with each mode that may follow it."""
+        inputs: set[Argument] = set()
+        if depth < self.exhaustive_lookahead:
+            inputs.update(step.types.keys() - known.keys())
+        for mode in self.lookaheads if depth < self.max_lookahead else ():
+            if (values := match(mode.trigger, step.last)) is None:
+                continue
+            if mode.literals:
+                yield from fillings(mode, values, step, known)
+            else:
+                inputs.update(values[var] for var in mode.slots if values[var] != OPEN)
+        for number in self.allowed_after(used) if inputs else ():
+            for longer in fillings(self.modes[number], {}, step, known):
+                if inputs.intersection(variables(longer.last)) and longer.last != step.last:
+                    yield longer
+
+    def _family(self, path: SolvedPath, mode: int, step: Refinement) -> Family | None:
         """Families within one part of the path are answered once, for all nodes below."""
         parts = path.touched(variables(step.literals)) or [path.parts[lang.EXAMPLE]]
         key = mode, step.literals, step.open_slot
@@ -82,7 +112,7 @@ class ModeBias(Bias):
         return parts[0].cache.setdefault(key, family)
 
 
-def _capped(candidates: Iterator[tuple[int, _Refinement]]) -> list[tuple[int, _Refinement]]:
+def _capped(candidates: Iterator[tuple[int, Refinement]]) -> list[tuple[int, Refinement]]:
     found = list(itertools.islice(candidates, MAX_FAMILIES + 1))
     if len(found) > MAX_FAMILIES:
         raise ValueError(
@@ -92,7 +122,7 @@ def _capped(candidates: Iterator[tuple[int, _Refinement]]) -> list[tuple[int, _R
     return found
 
 
-def _match(pattern: Conjunction, literals: Conjunction) -> dict[Var, Argument] | None:
+def match(pattern: Conjunction, literals: Conjunction) -> dict[Var, Argument] | None:
     """Return the values that make a pattern equal to the last of some literals."""
     values: dict[Var, Argument] = {}
     if len(pattern) > len(literals):
@@ -105,10 +135,20 @@ def _match(pattern: Conjunction, literals: Conjunction) -> dict[Var, Argument] |
     return values if substitute(pattern, values) == tail else None
 
 
+def fillings(
+    mode: Mode, given: dict[Var, Argument], start: Refinement, known: dict[Var, Hashable]
+) -> Iterator[Refinement]:
+    """Yield ``start`` followed by each filling of the slots of a mode that are not ``given``."""
+    scope = known | start.types
+    for slots in (mode.slots, *mode.other_typings):
+        kinds = [(slots[var].type, scope.get(v)) for var, v in given.items() if isinstance(v, Var)]
+        if not mode.other_typings or all(None in pair or pair[0] == pair[1] for pair in kinds):
+            yield from _filled(mode._replace(slots=slots), given, start, scope)
+
+
 def _filled(
-    mode: Mode, given: dict[Var, Argument], start: _Refinement, known: dict[Var, Hashable]
-) -> Iterator[_Refinement]:
-    """Yield ``start`` followed by each filling of a mode's open slots."""
+    mode: Mode, given: dict[Var, Argument], start: Refinement, scope: dict[Var, Hashable]
+) -> Iterator[Refinement]:
     slots = {var: slot for var, slot in mode.slots.items() if var not in given}
     constants = [var for var, slot in slots.items() if slot.sign == "#"]
     opened = max(reversed(constants), key=lambda var: slots[var].constants is None, default=None)
@@ -121,7 +161,6 @@ def _filled(
             raise ValueError("A lookahead and its mode cannot both have a # without a list.")
         else:
             opened = None
-    scope = known | start.types
     options = [[OPEN] if var == opened else _options(slot, scope) for var, slot in slots.items()]
     for i, before in enumerate(starts):
         listed = before.open_slot is None and start.open_slot and start.open_slot.constants
@@ -135,7 +174,7 @@ def _filled(
                 values[var] = value
             added = substitute(mode.literals, values)
             open_slot = slots[opened] if opened else before.open_slot
-            yield _Refinement(before.literals + added, added, types, open_slot)
+            yield Refinement(before.literals + added, added, types, open_slot)
 
 
 def _options(slot: Slot, scope: dict[Var, Hashable]) -> list[Argument | None]:

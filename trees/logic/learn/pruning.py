@@ -10,7 +10,6 @@ from trees.data.ranking import mean_auroc
 from trees.engine.splitting.criteria import alpha_gain, estimated_errors
 from trees.logic.learn.tree import LogicalTree
 
-CONFIDENCE = 0.25
 N_STRENGTHS_TRIED = 48
 TEST_PRICE = 2.0  # Akaike's price in log-likelihood for two parameters: a cut and a class share
 
@@ -33,11 +32,11 @@ def prune_by_likelihood(tree: LogicalTree) -> LogicalTree:
     return tree.collapse(profits == 0)
 
 
-def prune_by_errors(tree: LogicalTree) -> LogicalTree:
+def prune_by_errors(tree: LogicalTree, confidence: float) -> LogicalTree:
     """Replace, from the bottom up, each subtree that is not expected to beat a leaf."""
-    z = NormalDist().inv_cdf(1 - CONFIDENCE)
+    z = NormalDist().inv_cdf(1 - min(confidence, 0.5))  # an upper limit is never below the estimate
     sizes, right = tree.counts.sum(axis=1).tolist(), tree.counts.max(axis=1).tolist()
-    errors = [estimated_errors(n, n - k, CONFIDENCE, z) for n, k in zip(sizes, right, strict=True)]
+    errors = [estimated_errors(n, n - k, confidence, z) for n, k in zip(sizes, right, strict=True)]
     collapsed = np.zeros(len(errors), dtype=bool)
     for node in reversed(tree.inner):
         below = errors[node + 1] + errors[tree.right[node]]

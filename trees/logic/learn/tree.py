@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,7 +13,20 @@ from trees.logic.language.literals import Conjunction
 from trees.logic.query.errors import JoinTooLargeError
 from trees.logic.query.paths import SolvedPath, Store
 
-PRIOR_WEIGHT = 2.0  # each node gets this many examples at its parent's class shares
+PRIORS = ("parent", "root", "uniform")
+
+
+class Smoothing(NamedTuple):
+    """Each node gets ``weight`` more examples, at its "parent"'s class shares or at the "root"'s.
+
+    The latter is the m-estimate. With a "uniform" prior it gets that many of each class.
+    """
+
+    prior: str = "parent"
+    weight: float = 2.0
+
+
+DEFAULT_SMOOTHING = Smoothing()
 
 
 @dataclass
@@ -24,6 +38,7 @@ class LogicalTree:
 
     tests: list[Conjunction]
     counts: np.ndarray
+    smoothing: Smoothing = DEFAULT_SMOOTHING
 
     @cached_property
     def right(self) -> list[int]:
@@ -51,12 +66,15 @@ class LogicalTree:
 
     @cached_property
     def probabilities(self) -> np.ndarray:
-        """Each node's class shares, drawn towards its parent's."""
+        """Each node's class shares, drawn towards the prior."""
+        prior, weight = self.smoothing
         shares = self.counts / self.counts[0].sum()
-        sizes = self.counts.sum(axis=1) + PRIOR_WEIGHT
+        if prior != "parent":
+            counts = self.counts + (weight * shares[0] if prior == "root" else weight)
+            return counts / counts.sum(axis=1, keepdims=True)
+        sizes = self.counts.sum(axis=1) + weight
         for node in range(1, len(shares)):
-            prior = PRIOR_WEIGHT * shares[self.parents[node]]
-            shares[node] = (self.counts[node] + prior) / sizes[node]
+            shares[node] = (self.counts[node] + weight * shares[self.parents[node]]) / sizes[node]
         return shares
 
     @cached_property
@@ -84,7 +102,8 @@ class LogicalTree:
     def collapse(self, collapsed: np.ndarray) -> LogicalTree:
         """Return this tree with the marked nodes made leaves."""
         kept = np.flatnonzero(self.collapsed_into(collapsed) == np.arange(len(self.tests)))
-        return LogicalTree([() if collapsed[i] else self.tests[i] for i in kept], self.counts[kept])
+        tests = [() if collapsed[i] else self.tests[i] for i in kept]
+        return LogicalTree(tests, self.counts[kept], self.smoothing)
 
     def collapsed_into(self, collapsed: np.ndarray) -> np.ndarray:
         """Return each node's highest marked ancestor, or the node itself if it has none."""

@@ -23,7 +23,7 @@ BUILT_IN = {
     "integer", "float", "atomic", "atom_length", "atom_codes", "atom_chars", "atom_concat",
     "sub_atom", "functor", "arg", "sort", "msort", "reverse", "last", "select", "sum_list",
     "sumlist", "max_list", "min_list", "write", "writeln", "print", "nl", "dif", "compare",
-    "ground", "is_list", "aggregate_all", "discretized",
+    "ground", "is_list", "aggregate_all", "discretized", "threshold",
 }  # fmt: skip
 
 
@@ -46,16 +46,29 @@ class Background:
     """The rules, by the predicate that they define.
 
     A rule such as ``equals(X, X)`` has no finite set of facts. It becomes a macro, which is
-    written out wherever it is used.
+    written out wherever it is used. ``faults`` say why a predicate's rules could not be read.
     """
 
     rules: dict[lang.Predicate, list[BackgroundRule]] = field(default_factory=dict)
     macros: dict[lang.Predicate, BackgroundRule] = field(default_factory=dict)
+    faults: dict[lang.Predicate, str] = field(default_factory=dict)
 
     def add(self, rules: list[BackgroundRule]) -> None:
         """Take in more rules."""
         for rule in rules:
             self.rules.setdefault(rule.head.predicate, []).append(rule)
+
+    def keep_only(self, wanted: list[lang.Predicate]) -> None:
+        """Forget the rules that these predicates do not rest on, and refuse a fault in the rest."""
+        reached, pending = set(wanted), list(wanted)
+        while pending:
+            p = pending.pop()
+            if p in self.faults:
+                raise ValueError(self.faults[p])
+            if p in self.rules:
+                pending += [called for called in self.called_by(p) if called not in reached]
+                reached.update(self.called_by(p))
+        self.rules = {p: rules for p, rules in self.rules.items() if p in reached}
 
     def called_by(self, p: lang.Predicate) -> list[lang.Predicate]:
         """Return the predicates in the bodies of a predicate's rules."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from trees.logic.formats.ace.syntax import LIST, Compound, Term, Variable, functor, ground, is_a
+from trees.logic.formats.ace.syntax import LIST, OPEN_LIST, Compound, Term, Variable, functor, ground, is_a
 from trees.logic.language import literals as lang
 from trees.logic.query.background import BackgroundRule, check_length
 from trees.logic.query.errors import Unsupported
@@ -31,7 +31,7 @@ def to_literal(term: Term, argument: Callable[[Term], lang.Argument]) -> lang.Li
 
 def plain_argument(term: Term) -> lang.Constant:
     """Return the constant in a rule or a mode."""
-    if isinstance(term, Compound) and term.name != LIST:
+    if isinstance(term, Compound) and term.name not in (LIST, OPEN_LIST):
         raise Unsupported(f"the nested term {term.name}/{len(term.args)} is not supported")
     return ground(term)
 

@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from trees.logic.formats.ace.clauses import to_rules
-from trees.logic.formats.ace.settings import AceSettings
+from trees.logic.formats.ace.inert import check_directive
+from trees.logic.formats.ace.settings import AceSettings, keyed_root
 from trees.logic.formats.ace.syntax import Clause, Term, functor, ground, is_a, read_clauses, show
-from trees.logic.language.literals import EXAMPLE, Constant, Predicate, Var, calls
+from trees.logic.language.literals import EXAMPLE, Constant, Predicate, Var, bound_after, calls
 from trees.logic.language.modes import Mode
 from trees.logic.language.notation import plain
 from trees.logic.learn.mode_bias import ModeBias
@@ -18,7 +19,6 @@ from trees.logic.query.background import MODEL, Background, with_keys
 from trees.logic.query.errors import Unsupported, located
 from trees.logic.query.factbase import FactBase
 
-_DIRECTIVES = ("dynamic", "discontiguous", "multifile", "style_check")
 Facts = list[tuple[Constant, ...]]
 
 
@@ -44,8 +44,7 @@ class _KnowledgeBase:
         if name in ("begin", "end") and len(args) == 1 and is_a(args[0], "model", 1):
             self._mark(name, ground(args[0].args[0]))
         elif name == ":-" and len(args) == 1:
-            if functor(args[0])[0] not in _DIRECTIVES:
-                raise Unsupported(f"the directive {functor(args[0])[0]} is not supported")
+            check_directive(args[0])
         elif name == ":-" and len(args) == 2:
             self._add_rule(*args, where)
         elif name in (",", ";"):
@@ -63,7 +62,13 @@ class _KnowledgeBase:
     def _add_rule(self, head: Term, body: Term, where: str) -> None:
         if self.inside is not None:
             raise Unsupported("a rule or a variable inside a model is not supported")
-        self.background.add(to_rules(head, body, where))
+        name, args = functor(head)
+        try:
+            self.background.add(to_rules(head, body, where))
+        except Unsupported as error:
+            if name == ":":  # a module's name hides which predicate this defines
+                raise
+            self.background.faults.setdefault((name, len(args)), f"{where}: {error}.")
 
     def _mark(self, mark: str, key: Constant) -> None:
         if self.inside != (key if mark == "end" else None):
@@ -105,6 +110,11 @@ class AceReader:
         self.head = "class" if self.knowledge.models else self.targets[0][0]
         predict = self.settings.predict
         self.key_type = predict.key_type if predict and self.settings.typed else None
+        if predict and not self.knowledge.models:
+            for i, (root, where) in enumerate(self.settings.roots):
+                with located(where):
+                    self.settings.roots[i] = keyed_root(root, predict), where
+        self._drop_unused_rules()
         if self.knowledge.models:
             self._add_keys()
         self.store = self._store()
@@ -117,7 +127,12 @@ class AceReader:
         """The language of the settings file."""
         settings = self.settings
         return ModeBias(
-            prune=True,
+            prune=settings.values.get("pruning") != "none",
+            confidence=settings.values.get("confidence_level", ModeBias.confidence),
+            enough_accuracy=settings.values.get("accuracy", ModeBias.enough_accuracy),
+            smoothing=settings.values.get("m_estimate", ModeBias.smoothing),
+            root=settings.roots[0][0] if settings.roots else Mode((), {}),
+            exhaustive_lookahead=settings.values.get("exhaustive_lookahead", 0),
             head=self.head,
             root_type=MODEL if self.knowledge.models else self.key_type,
             modes=tuple(mode for mode, _ in settings.modes),
@@ -139,12 +154,15 @@ class AceReader:
         raise ValueError(f"{path.with_suffix('.s')} must name the target of {path.name}: {wanted}.")
 
     def _tested(self) -> list[Predicate]:
-        modes = self.settings.modes + self.settings.lookaheads
-        return [p for mode, _ in modes for p in calls(mode.literals)]
+        return [p for mode, _ in self.settings.language for p in calls(mode.literals)]
+
+    def _drop_unused_rules(self) -> None:
+        unkeyed = [(name, 0) for name, _ in self.targets] if self.knowledge.models else self.targets
+        self.knowledge.background.keep_only([*self._tested(), *unkeyed])
 
     def _add_keys(self) -> None:
         local = self.knowledge.add_keys([(name, 0) for name, _ in self.targets], self._tested())
-        for modes in (self.settings.modes, self.settings.lookaheads):
+        for modes in (self.settings.roots, self.settings.modes, self.settings.lookaheads):
             for i, (mode, where) in enumerate(modes):
                 literals = with_keys(mode.literals, local, EXAMPLE)
                 trigger = with_keys(mode.trigger, local, EXAMPLE)
@@ -152,7 +170,7 @@ class AceReader:
 
     def _store(self) -> FactBase:
         background = self.knowledge.background
-        modes = self.settings.modes + self.settings.lookaheads
+        modes = self.settings.language
         needed = background.needed([*self._tested(), *self.targets, (MODEL, 1)])
         facts = {p: rows for p, rows in self.knowledge.shared.items() if p in needed}
         literals: list[Any] = [each for mode, _ in modes for each in mode.literals]
@@ -169,7 +187,14 @@ class AceReader:
                 for called in calls(background.expand(mode.literals)):
                     background.check_defined(store, called)
                 self._check_mode(mode)
+        for root, where in self.settings.roots:
+            with located(where):
+                self._check_root(root)
         return store
+
+    def _check_root(self, root: Mode) -> None:
+        if bound_after(self.knowledge.background.expand(root.literals), {EXAMPLE}) is None:
+            raise Unsupported("the root uses a variable before anything binds it")
 
     def _check_mode(self, mode: Mode) -> None:
         reached = self.knowledge.background.needed(calls(mode.literals))
@@ -177,7 +202,8 @@ class AceReader:
             raise Unsupported(
                 f"the mode reaches the target {name}/{arity}, which would leak the label"
             )
-        constant_types = [slot.type for slot in mode.slots.values() if slot.sign == "#"]
+        slots = [slot for each in (mode.slots, *mode.other_typings) for slot in each.values()]
+        constant_types = [slot.type for slot in slots if slot.sign == "#"]
         if self.key_type and self.key_type in constant_types:
             raise Unsupported("an example's key cannot be a constant")
 

@@ -1,5 +1,7 @@
 """An ACE settings (.s) file."""
 
+import itertools
+import math
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
 
@@ -7,29 +9,30 @@ import numpy as np
 
 from trees.logic.formats.ace import syntax
 from trees.logic.formats.ace.clauses import NO_GENERATORS, plain_argument, to_literal
+from trees.logic.formats.ace.inert import check_directive, is_inert
 from trees.logic.formats.ace.syntax import Clause, Compound, Term, Variable, functor, is_a, show
-from trees.logic.language.literals import Argument, Conjunction, Constant, Predicate, Var
+from trees.logic.language import literals as lang
+from trees.logic.language.literals import EXAMPLE, Argument, Conjunction, Constant, Predicate, Var
 from trees.logic.language.modes import Mode, Slot
+from trees.logic.learn.tree import Smoothing
 from trees.logic.query.background import MAX_LITERALS
 from trees.logic.query.errors import Unsupported, located
 
 MAX_LOOKAHEAD = 5
-# These steer ACE's speed, its output or its other learners, and leave the tree as it is.
-IGNORED = {
-    "load", "talking", "use_packs", "resume", "output_options", "minfreq", "granularity", "huge",
-    "outerloop", "random_seed", "write_predictions", "report_timings", "execute",
-}  # fmt: skip
-# These are read only with the value that means what we do.
-FIXED = {
-    "sampling_strategy": "none",
-    "tilde_mode": "classify",
-    "pruning": "c45",
-    "confidence_level": 0.25,
-    "accuracy": 1.0,
-    "discretization": "none",
-    "multiscore": "off",
+MAX_TYPINGS = 100
+_COUNTS = {
+    "minimal_cases": 10**9,
+    "max_lookahead": MAX_LOOKAHEAD,
+    "exhaustive_lookahead": MAX_LOOKAHEAD,
 }
-_CHOICES = {"heuristic": ("gain", "gainratio"), "typed_language": ("yes", "no")}
+_SHARES = ("confidence_level", "accuracy")
+_CHOICES = {
+    "heuristic": ("gain", "gainratio"),
+    "typed_language": ("yes", "no"),
+    "pruning": ("c45", "none"),
+}
+_LANGUAGE = ("rmode", "lookahead", "auto_lookahead", "root")
+Types = tuple[str | None, ...]
 
 
 class Predict(NamedTuple):
@@ -47,19 +50,24 @@ class AceSettings:
     classes: list[Constant] = field(default_factory=list)
     predict: Predict | None = None
     values: dict[str, Any] = field(default_factory=dict)
-    types: dict[Predicate, tuple[str | None, ...]] = field(default_factory=dict)
+    types: dict[Predicate, list[Types]] = field(default_factory=dict)
     modes: list[tuple[Mode, str]] = field(default_factory=list)
     lookaheads: list[tuple[Mode, str]] = field(default_factory=list)
+    roots: list[tuple[Mode, str]] = field(default_factory=list)  # one at most
 
     @classmethod
     def of(cls, clauses: list[Clause]) -> Self:
-        """Interpret the clauses; modes come last, since they need the types."""
+        """Interpret the clauses; the language comes last, since it needs the types."""
         settings = cls()
-        late = ("rmode", "lookahead")
-        for term, where in sorted(clauses, key=lambda c: getattr(c.term, "name", "") in late):
+        for term, where in sorted(clauses, key=lambda c: getattr(c.term, "name", "") in _LANGUAGE):
             with located(where):
                 settings._take(term, where)
         return settings
+
+    @property
+    def language(self) -> list[tuple[Mode, str]]:
+        """Everything that can put a literal in a tree."""
+        return self.roots + self.modes + self.lookaheads
 
     @property
     def typed(self) -> bool:
@@ -68,22 +76,31 @@ class AceSettings:
 
     def _take(self, term: Term, where: str) -> None:
         name, args = functor(term)
-        if name in IGNORED:
+        if is_inert(name, args):
             return
-        if name == "lookahead" and len(args) == 2:
+        if name == ":-" and len(args) == 1:
+            check_directive(args[0])
+        elif name == ":-" and len(args) == 2:
+            if not is_inert(*functor(args[0])):
+                raise Unsupported(f"a rule for {functor(args[0])[0]} is not supported as a setting")
+        elif name == "lookahead" and len(args) == 2:
             self.lookaheads.append((self._mode(args[1], trigger=args[0]), where))
+        elif name == "auto_lookahead" and len(args) == 2:
+            self.lookaheads.append((_automatic_lookahead(*args), where))
         elif len(args) != 1:
             raise Unsupported(f"the setting {name}/{len(args)} is not supported")
         elif name == "rmode":
             limit, body = args[0].args if is_a(args[0], ":", 2) else (None, args[0])
             most = np.inf if limit is None else _count("rmode's limit", limit, 10**9)
             self.modes.append((self._mode(body)._replace(limit=most), where))
+        elif name == "root":
+            if self.roots:
+                raise Unsupported("there is a second root")
+            self.roots.append((self._root(args[0]), where))
         elif name == "type":
             predicate, kinds = functor(args[0])
-            if (predicate, len(kinds)) in self.types:
-                raise Unsupported(f"a second type for {predicate}/{len(kinds)} is not supported")
-            named = (None if isinstance(kind, Variable) else show(kind) for kind in kinds)
-            self.types[predicate, len(kinds)] = tuple(named)
+            named = tuple(None if isinstance(kind, Variable) else show(kind) for kind in kinds)
+            self.types.setdefault((predicate, len(kinds)), []).append(named)
         elif name == "classes" and is_a(args[0], syntax.LIST):
             self.classes = [syntax.ground(label) for label in args[0].args]
         elif name == "predict":
@@ -97,17 +114,95 @@ class AceSettings:
             self._take_value(name, args[0])
 
     def _take_value(self, name: str, value: Term) -> None:
-        if name in ("minimal_cases", "max_lookahead"):
-            self.values[name] = _count(name, value, MAX_LOOKAHEAD if "look" in name else 10**9)
-        elif value in _CHOICES.get(name, ()) or FIXED.get(name) == value:
+        if name in _COUNTS:
+            self.values[name] = _count(name, value, _COUNTS[name])
+        elif name in _SHARES:
+            if not (isinstance(value, float) and 0 < value <= 1):
+                raise Unsupported(f"{name} must be above 0 and at most 1, not {show(value)[:40]}")
+            self.values[name] = value
+        elif name == "m_estimate":
+            self.values[name] = _smoothing(value)
+        elif value in _CHOICES.get(name, ()):
             self.values[name] = value
         else:
             raise Unsupported(f"the setting {name}({show(value)[:40]}) is not supported")
 
     def _mode(self, body: Term, trigger: Term | None = None) -> Mode:
-        reader = _ModeReader(self.types if self.typed else {})
+        reader = _ModeReader()
         pattern = () if trigger is None else reader.literals(trigger)
-        return Mode(reader.literals(body), reader.slots, trigger=pattern)
+        literals = reader.literals(body)
+        first, *others = _typings(pattern + literals, reader.slots, self.types if self.typed else {})
+        return Mode(literals, first, trigger=pattern, other_typings=tuple(others))
+
+    def _root(self, term: Term) -> Mode:
+        root = Mode((), {}) if term == "true" else self._mode(term)
+        if any(slot.sign == "#" for slot in root.slots.values()):
+            raise Unsupported("a root cannot hold #")
+        if root.other_typings:
+            raise Unsupported("a predicate of the root has several types")
+        return root._replace(slots={var: Slot("-", slot.type) for var, slot in root.slots.items()})
+
+
+def keyed_root(root: Mode, predict: Predict) -> Mode:
+    """Return a root about the example, without the target's literal, which only marks the key."""
+    target = predict.name, 2
+    heads = [e for e in root.literals if isinstance(e, lang.Atom) and e.predicate == target][:1]
+    rest = tuple(each for each in root.literals if each not in heads)
+    if heads:
+        keys, label = [heads[0].args[predict.key_position]], heads[0].args[1 - predict.key_position]
+        if not isinstance(label, Var) or label in (*keys, *lang.variables(rest)):
+            raise Unsupported("the root uses the class, which would leak the label")
+    else:
+        keys = [var for var, slot in root.slots.items() if slot.type == predict.key_type]
+    if not rest:
+        return Mode((), {})
+    if len(keys) != 1 or not isinstance(keys[0], Var):
+        raise Unsupported(f"the root must say which variable is the key, as {predict.name}/2 does")
+    rest = lang.substitute(rest, {keys[0]: EXAMPLE})
+    return Mode(rest, {var: root.slots[var] for var in lang.variables(rest) if var != EXAMPLE})
+
+
+def _automatic_lookahead(trigger: Term, listed: Term) -> Mode:
+    reader = _ModeReader()
+    pattern = reader.literals(trigger)
+    if not is_a(listed, syntax.LIST) or not all(each in reader.names for each in listed.args):
+        raise Unsupported("auto_lookahead needs a literal, and a list of some of its variables")
+    inputs = {var: Slot("+", None) for name, var in reader.names.items() if name in listed.args}
+    return Mode((), inputs, trigger=pattern)
+
+
+def _typings(
+    literals: Conjunction, slots: dict[Var, Slot], types: dict[Predicate, list[Types]]
+) -> list[dict[Var, Slot]]:
+    """Return the slots under each choice of one type declaration for each literal."""
+    arguments, declared = [], []
+    for literal in literals:
+        args = getattr(literal, "args", ())
+        name = getattr(literal, "name", None) or getattr(literal, "op", "")
+        arguments.append(args)
+        declared.append(list(dict.fromkeys(types.get((name, len(args)), [()]))))
+    if math.prod(map(len, declared)) > MAX_TYPINGS:
+        raise Unsupported(f"the types of a mode can be chosen in over {MAX_TYPINGS} ways")
+    agreeing, clashing = list[dict[Var, Slot]](), list[dict[Var, Slot]]()
+    for choice in itertools.product(*declared):
+        kinds: dict[Argument, str] = {}
+        agrees = True
+        for args, named in zip(arguments, choice, strict=True):
+            for arg, kind in zip(args, named, strict=False):
+                if arg in slots and kind is not None:
+                    agrees &= kinds.setdefault(arg, kind) == kind
+        typed = {var: slot._replace(type=kinds.get(var)) for var, slot in slots.items()}
+        (agreeing if agrees else clashing).append(typed)
+    return agreeing or clashing[:1]
+
+
+def _smoothing(value: Term) -> Smoothing:
+    if value == "laplace":
+        return Smoothing("uniform", 1.0)
+    weight = value.args[0] if is_a(value, "m", 1) else 0.0 if value in ("none", "off") else value
+    if not (isinstance(weight, float) and 0 <= weight <= 10**9):
+        raise Unsupported(f"m_estimate must be m(M), laplace or none, not {show(value)[:40]}")
+    return Smoothing("root", weight)
 
 
 def _count(name: str, value: Term, most: int) -> int:
@@ -119,21 +214,14 @@ def _count(name: str, value: Term, most: int) -> int:
 class _ModeReader:
     """Turns the marked arguments of one mode into slots."""
 
-    def __init__(self, types: dict[Predicate, tuple[str | None, ...]]) -> None:
-        self.types = types
+    def __init__(self) -> None:
         self.slots: dict[Var, Slot] = {}
         self.names: dict[Variable, Var] = {}
 
     def literals(self, term: Term) -> Conjunction:
-        literals: list[Any] = [to_literal(goal, self._argument) for goal in syntax.conjuncts(term)]
+        literals = [to_literal(goal, self._argument) for goal in syntax.conjuncts(term)]
         if len(literals) > MAX_LITERALS or len(self.slots) > MAX_LITERALS:
             raise Unsupported(f"a mode has over {MAX_LITERALS} literals or variables")
-        for literal in literals:
-            name = getattr(literal, "name", None) or getattr(literal, "op", "")
-            kinds = self.types.get((name, len(literal.args)), ())
-            for arg, kind in zip(literal.args, kinds, strict=False):
-                if arg in self.slots and self.slots[arg].type is None:
-                    self.slots[arg] = self.slots[arg]._replace(type=kind)
         if sum(s.sign == "#" and s.constants is None for s in self.slots.values()) > 1:
             raise Unsupported("more than one # without a list is not supported")
         return tuple(literals)

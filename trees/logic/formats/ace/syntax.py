@@ -17,6 +17,7 @@ from trees.logic.query.errors import Unsupported
 
 MAX_TERM_DEPTH = 50
 LIST = "[]"
+OPEN_LIST = "[|]"
 _GRAMMAR = r"""
 start: clause*
 clause: rule END
@@ -34,14 +35,13 @@ clause: rule END
     | FUNCTOR counted ("," counted)* ")" -> compound
     | "(" rule ")"
     | "[" (counted ("," counted)*)? "]" -> items
-    | "[" counted ("," counted)* BAR counted "]" -> open_list
+    | "[" counted ("," counted)* "|" counted "]" -> open_list
 
 END: /\.(?=\s|%|$)/
 NECK.2: ":-"
 DECLARATION.3: /(dynamic|discontiguous|multifile)(?=\s)/
 ARROW.2: "->"
 COLON: ":"
-BAR: "|"
 NOT.2: "\\+"
 RELATION.1: /=\.\.|=:=|=\\=|\\==|\\=|==|=<|>=|@=<|@>=|@<|@>|<|>|=|is\b/
 SIGN: /\+-|[-+\\]/
@@ -122,6 +122,8 @@ def ground(term: Term) -> Constant:
         raise Unsupported(f"the variable {show(term)} stands where a constant is expected")
     if not isinstance(term, Compound):
         return term
+    if term.name == OPEN_LIST:
+        raise Unsupported("list patterns ([Head|Tail]) are not supported")
     for arg in term.args:
         ground(arg)
     return show(term)
@@ -198,8 +200,8 @@ class _Builder:
     def items(self, items: list[Any]) -> Compound:
         return _compound(LIST, items)
 
-    def open_list(self, items: list[Any]) -> None:
-        raise Unsupported(f"line {items[-2].line}: list patterns ([Head|Tail]) are not supported")
+    def open_list(self, items: list[Any]) -> Compound:
+        return _compound(OPEN_LIST, items)
 
     def number(self, items: list[Any]) -> float | str:
         (token,) = items
