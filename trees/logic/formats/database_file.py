@@ -3,13 +3,14 @@
 import tomllib
 from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 
 import pandas as pd
 
 from trees.data.values.formats import attach_formats, formats_of
 from trees.data.values.spelling import folded
 from trees.logic.formats.frames import LinkedFrames
+from trees.logic.formats.keys import JOINER, parts_of
 
 TableReader = Callable[[Path, list[str]], pd.DataFrame]
 NamedTableReader = Callable[[str, Path, list[str]], pd.DataFrame]
@@ -17,7 +18,7 @@ NamedTableReader = Callable[[str, Path, list[str]], pd.DataFrame]
 _TOP = {"examples": str, "target": str, "depth": int, "tables": dict}
 _TABLE = {
     "file": str,
-    "key": str,
+    "key": str | list,
     "time": str,
     "timeless": bool,
     "links": dict,
@@ -30,6 +31,7 @@ _WORDS = {
     bool: "true or false",
     dict: "a table",
     list: "a list",
+    str | list: "text in quotes, or a list of such",
 }
 
 
@@ -59,9 +61,14 @@ def read_frames(
     _check_spec(spec)
     tables, main, declared = spec["tables"], spec["examples"], spec.get("target")
     target, frames = request.target or declared, {}
+    keys, times = (
+        {name: table[role] for name, table in tables.items() if role in table}
+        for role in ("key", "time")
+    )
+    links = {name: _links(table.get("links", {}), keys) for name, table in tables.items()}
     for name, table in tables.items():
-        names = [*table.get("ignore", []), *table.get("categorical", []), *table.get("links", {})]
-        names += [table["key"]] if "key" in table else []
+        names = [*table.get("ignore", []), *table.get("categorical", [])]
+        names += [part for each in (*links[name], keys.get(name, ())) for part in parts_of(each)]
         codes = names + [each.removeprefix(f"{name}.") for each in request.codes]
         file = folder / table["file"].replace("\\", "/")
         names += [table["time"]] if "time" in table else []
@@ -73,16 +80,21 @@ def read_frames(
             frame = pd.DataFrame(columns=list(dict.fromkeys(names)))  # no payments yet, say
         frame = _spelt_as(frame, [*names, *filter(None, [target, declared])])
         frames[name] = _with_categories(name, table, frame)
-    keys, links, times = (
-        {name: table[role] for name, table in tables.items() if role in table}
-        for role in ("key", "links", "time")
-    )
     if not request.labelled and main in frames and target not in frames[main].columns:
         target = None
     timeless = [name for name, table in tables.items() if table.get("timeless")]
     ignored = {name: [*table.get("ignore", []), declared] for name, table in tables.items()}
     given = LinkedFrames(frames, main, target, keys, links, times, timeless, ignored)
     return given, spec.get("depth", 2)
+
+
+def _links(written: dict[str, str], keys: dict[str, Any]) -> dict[str | tuple[str, ...], str]:
+    """Read "patient+visit" as two columns, where the parent's key has several."""
+    links: dict[str | tuple[str, ...], str] = {}
+    for link, parent in written.items():
+        several = len(parts_of(keys.get(parent, ()))) > 1
+        links[tuple(part.strip() for part in link.split(JOINER)) if several else link] = parent
+    return links
 
 
 def _check_spec(spec: dict[str, Any]) -> None:
@@ -92,17 +104,20 @@ def _check_spec(spec: dict[str, Any]) -> None:
             raise ValueError(f"tables.{name} must be a table, headed [tables.{name}].")
         _check_entries(table, _TABLE, ("file",), f"in [tables.{name}]")
         names = [*table.get("links", {}).values(), *table.get("ignore", [])]
-        if not all(isinstance(each, str) for each in names + table.get("categorical", [])):
-            raise ValueError(f"In [tables.{name}], links, ignore and categorical must hold names.")
+        names += [*table.get("categorical", []), *parts_of(table.get("key", []))]
+        if not all(isinstance(each, str) for each in names):
+            raise ValueError(
+                f"In [tables.{name}], key, links, ignore and categorical must hold names."
+            )
 
 
 def _check_entries(
-    given: Mapping[str, Any], allowed: Mapping[str, type], required: tuple[str, ...], where: str
+    given: Mapping[str, Any], allowed: Mapping[str, Any], required: tuple[str, ...], where: str
 ) -> None:
     for name, value in given.items():
         if name not in allowed:
             raise ValueError(f"{name!r} is not a setting {where}; those are {list(allowed)}.")
-        if type(value) is not allowed[name]:
+        if type(value) not in (get_args(allowed[name]) or [allowed[name]]):
             raise ValueError(f"{name!r} {where} must be {_WORDS[allowed[name]]}.")
     if absent := [name for name in required if name not in given]:
         raise ValueError(f"{absent[0]!r} is missing {where}.")

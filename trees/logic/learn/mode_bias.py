@@ -63,7 +63,9 @@ class ModeBias(Bias):
             level = _capped(
                 (number, longer)
                 for number, step in level
-                for longer in self._ahead(step, depth, known | start.types, (*context.modes, number))
+                for longer in self._ahead(
+                    step, depth, known | start.types, (*context.modes, number)
+                )
             )
             candidates += level
         found = (self._family(context.path, number, step) for number, step in candidates)

@@ -2,7 +2,16 @@
 
 from collections.abc import Callable
 
-from trees.logic.formats.ace.syntax import LIST, OPEN_LIST, Compound, Term, Variable, functor, ground, is_a
+from trees.logic.formats.ace.syntax import (
+    LIST,
+    OPEN_LIST,
+    Compound,
+    Term,
+    Variable,
+    functor,
+    ground,
+    is_a,
+)
 from trees.logic.language import literals as lang
 from trees.logic.query.background import BackgroundRule, check_length
 from trees.logic.query.errors import Unsupported

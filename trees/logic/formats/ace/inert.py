@@ -56,6 +56,8 @@ def check_directive(body: Term) -> None:
     """Refuse a directive that could add facts or rules."""
     for goal in conjuncts(body):
         name, args = functor(goal)
-        loads_library = name in ("use_module", "ensure_loaded") and args and is_a(args[0], "library")
+        loads_library = (
+            name in ("use_module", "ensure_loaded") and args and is_a(args[0], "library")
+        )
         if name not in _DIRECTIVES and not loads_library:
             raise Unsupported(f"the directive {name} is not supported")

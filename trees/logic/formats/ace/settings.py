@@ -131,7 +131,9 @@ class AceSettings:
         reader = _ModeReader()
         pattern = () if trigger is None else reader.literals(trigger)
         literals = reader.literals(body)
-        first, *others = _typings(pattern + literals, reader.slots, self.types if self.typed else {})
+        first, *others = _typings(
+            pattern + literals, reader.slots, self.types if self.typed else {}
+        )
         return Mode(literals, first, trigger=pattern, other_typings=tuple(others))
 
     def _root(self, term: Term) -> Mode:
