@@ -142,8 +142,9 @@ def fillings(
 ) -> Iterator[Refinement]:
     """Yield ``start`` followed by each filling of the slots of a mode that are not ``given``."""
     scope = known | start.types
+    shared = {var: v for var, v in given.items() if var in mode.slots and isinstance(v, Var)}
     for slots in (mode.slots, *mode.other_typings):
-        kinds = [(slots[var].type, scope.get(v)) for var, v in given.items() if isinstance(v, Var)]
+        kinds = [(slots[var].type, scope.get(v)) for var, v in shared.items()]
         if not mode.other_typings or all(None in pair or pair[0] == pair[1] for pair in kinds):
             yield from _filled(mode._replace(slots=slots), given, start, scope)
 

@@ -9,8 +9,10 @@ import numpy as np
 
 from trees.logic.formats.ace.clauses import to_rules
 from trees.logic.formats.ace.inert import check_directive
-from trees.logic.formats.ace.settings import AceSettings, keyed_root
+from trees.logic.formats.ace.settings import AceSettings
 from trees.logic.formats.ace.syntax import Clause, Term, functor, ground, is_a, read_clauses, show
+from trees.logic.formats.ace.target import Predict
+from trees.logic.formats.keys import JOINER
 from trees.logic.language.literals import EXAMPLE, Constant, Predicate, Var, bound_after, calls
 from trees.logic.language.modes import Mode
 from trees.logic.language.notation import plain
@@ -109,15 +111,15 @@ class AceReader:
         self.targets = self._targets()
         self.head = "class" if self.knowledge.models else self.targets[0][0]
         predict = self.settings.predict
-        self.key_type = predict.key_type if predict and self.settings.typed else None
+        self.key_type = predict.key_types[0] if predict and self.settings.typed else None
         if predict and not self.knowledge.models:
-            for i, (root, where) in enumerate(self.settings.roots):
-                with located(where):
-                    self.settings.roots[i] = keyed_root(root, predict), where
+            self._bind_keys(predict)
         self._drop_unused_rules()
         if self.knowledge.models:
             self._add_keys()
         self.store = self._store()
+        if predict and predict.joint_key and not self.knowledge.models:
+            self._add_joint_keys(predict, predict.joint_key)
         self.codes, self.labels = self._examples()
         tested = self.knowledge.background.needed(self._tested())
         self.store.relations = {p: rows for p, rows in self.store.relations.items() if p in tested}
@@ -149,12 +151,22 @@ class AceReader:
         if models and self.settings.classes:
             return [(str(label), 1) for label in self.settings.classes]
         if self.settings.predict and not models:
-            return [(self.settings.predict.name, 2)]
+            return [self.settings.predict.predicate]
         wanted = "classes([...])" if models else "predict(name(+key, -class))"
         raise ValueError(f"{path.with_suffix('.s')} must name the target of {path.name}: {wanted}.")
 
     def _tested(self) -> list[Predicate]:
         return [p for mode, _ in self.settings.language for p in calls(mode.literals)]
+
+    def _bind_keys(self, predict: Predict) -> None:
+        """Make the root speak of the example, and bind its keys if it has several."""
+        if not self.settings.typed:
+            predict = predict._replace(key_types=(None,) * len(predict.key_types))
+        root, where = next(iter(self.settings.roots), (Mode((), {}), str(self.path)))
+        with located(where):
+            self.settings.roots = [(predict.keyed_root(root), where)]
+        if predict.joint_key:
+            self.key_type = MODEL  # like a model's key, the joint key is ours, and fills no mode
 
     def _drop_unused_rules(self) -> None:
         unkeyed = [(name, 0) for name, _ in self.targets] if self.knowledge.models else self.targets
@@ -207,6 +219,17 @@ class AceReader:
         if self.key_type and self.key_type in constant_types:
             raise Unsupported("an example's key cannot be a constant")
 
+    def _add_joint_keys(self, predict: Predict, joint_key: Predicate) -> None:
+        """Give each combination of keys a key of its own, and relate the two by ``joint_key``."""
+        old = self.store
+        if joint_key in old.relations:
+            raise ValueError(f"{self.path}: rename {joint_key[0]}, which is the name of the keys.")
+        parts = old.relation(predict.predicate)[:, predict.key_positions]
+        names = [JOINER.join(show(old.constants[code]) for code in row) for row in parts.tolist()]
+        self.store = FactBase([*old.constants, *names])
+        own = self.store.encode([(name,) for name in names], 1)
+        self.store.relations = old.relations | {joint_key: np.hstack([own, parts])}
+
     def _examples(self) -> tuple[np.ndarray, np.ndarray | None]:
         """Return the code of each example's key, and the labels."""
         path, store, targets, predict = self.path, self.store, self.targets, self.settings.predict
@@ -216,13 +239,19 @@ class AceReader:
                 for code in store.relation((name, arity))[:, 0].tolist():
                     found.setdefault(code, set()).add(name)
         elif predict:
-            facts = store.relation(targets[0])[:, [predict.key_position, 1 - predict.key_position]]
+            facts = store.relation(targets[0])[
+                :, [predict.key_positions[0], predict.class_position]
+            ]
+            if predict.joint_key:
+                facts[:, 0] = store.relation(predict.joint_key)[:, 0]
             if targets[0] in self.knowledge.background.rules:  # or they would be sorted by class
                 facts = facts[np.argsort(facts[:, 0], kind="stable")]
             for code, label in facts.tolist():
                 found.setdefault(code, set()).add(plain(store.constants[label]))
         if not found:
-            raise ValueError(f"{path} holds no example: no model, and no fact of {self.head}/2.")
+            raise ValueError(
+                f"{path} holds no example: no model, and no fact of {self.head}/{targets[0][1]}."
+            )
         for code, classes in found.items():
             if len(classes) > 1:
                 key, both = show(store.constants[code]), sorted(classes, key=str)

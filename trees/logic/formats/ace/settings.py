@@ -3,7 +3,7 @@
 import itertools
 import math
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -11,8 +11,8 @@ from trees.logic.formats.ace import syntax
 from trees.logic.formats.ace.clauses import NO_GENERATORS, plain_argument, to_literal
 from trees.logic.formats.ace.inert import check_directive, is_inert
 from trees.logic.formats.ace.syntax import Clause, Compound, Term, Variable, functor, is_a, show
-from trees.logic.language import literals as lang
-from trees.logic.language.literals import EXAMPLE, Argument, Conjunction, Constant, Predicate, Var
+from trees.logic.formats.ace.target import Predict
+from trees.logic.language.literals import Argument, Conjunction, Constant, Predicate, Var
 from trees.logic.language.modes import Mode, Slot
 from trees.logic.learn.tree import Smoothing
 from trees.logic.query.background import MAX_LITERALS
@@ -31,16 +31,8 @@ _CHOICES = {
     "typed_language": ("yes", "no"),
     "pruning": ("c45", "none"),
 }
-_LANGUAGE = ("rmode", "lookahead", "auto_lookahead", "root")
+_LANGUAGE = ("predict", "rmode", "lookahead", "auto_lookahead", "root")
 Types = tuple[str | None, ...]
-
-
-class Predict(NamedTuple):
-    """The predicate that gives the labels, the position of its key, and the key's type."""
-
-    name: str
-    key_position: int
-    key_type: str
 
 
 @dataclass
@@ -104,12 +96,7 @@ class AceSettings:
         elif name == "classes" and is_a(args[0], syntax.LIST):
             self.classes = [syntax.ground(label) for label in args[0].args]
         elif name == "predict":
-            predicate, marked = functor(args[0])
-            signs = [arg.name if isinstance(arg, Compound) else "" for arg in marked]
-            if sorted(signs) != ["+", "-"]:
-                raise Unsupported("predict/1 is supported with one +key and one -class argument")
-            _, key = functor(marked[signs.index("+")])
-            self.predict = Predict(predicate, signs.index("+"), show(key[0]))
+            self.predict = Predict.of(args[0], self.types)
         else:
             self._take_value(name, args[0])
 
@@ -145,23 +132,18 @@ class AceSettings:
         return root._replace(slots={var: Slot("-", slot.type) for var, slot in root.slots.items()})
 
 
-def keyed_root(root: Mode, predict: Predict) -> Mode:
-    """Return a root about the example, without the target's literal, which only marks the key."""
-    target = predict.name, 2
-    heads = [e for e in root.literals if isinstance(e, lang.Atom) and e.predicate == target][:1]
-    rest = tuple(each for each in root.literals if each not in heads)
-    if heads:
-        keys, label = [heads[0].args[predict.key_position]], heads[0].args[1 - predict.key_position]
-        if not isinstance(label, Var) or label in (*keys, *lang.variables(rest)):
-            raise Unsupported("the root uses the class, which would leak the label")
-    else:
-        keys = [var for var, slot in root.slots.items() if slot.type == predict.key_type]
-    if not rest:
-        return Mode((), {})
-    if len(keys) != 1 or not isinstance(keys[0], Var):
-        raise Unsupported(f"the root must say which variable is the key, as {predict.name}/2 does")
-    rest = lang.substitute(rest, {keys[0]: EXAMPLE})
-    return Mode(rest, {var: root.slots[var] for var in lang.variables(rest) if var != EXAMPLE})
+def _listed_constants(term: Term) -> tuple[Variable, tuple[Constant, ...], Term]:
+    """Read ``N*M*C: member(C, [a, b]), Test`` as ``C``, its first ``M`` values and the test."""
+    generator, *test = syntax.conjuncts(term)
+    if test and is_a(generator, ":", 2):
+        counts, goal = generator.args
+        if is_a(counts, "*", 2) and is_a(counts.args[0], "*", 2) and is_a(goal, "member", 2):
+            var, listed = goal.args
+            if isinstance(var, Variable) and var == counts.args[1] and is_a(listed, syntax.LIST):
+                most = _count("the number of constants", counts.args[0].args[1], 10**9)
+                constants = tuple(map(syntax.ground, listed.args[:most]))
+                return var, constants, Compound(",", tuple(test))
+    raise Unsupported(NO_GENERATORS)
 
 
 def _automatic_lookahead(trigger: Term, listed: Term) -> Mode:
@@ -221,6 +203,9 @@ class _ModeReader:
         self.names: dict[Variable, Var] = {}
 
     def literals(self, term: Term) -> Conjunction:
+        if is_a(term, "#", 1):
+            name, constants, term = _listed_constants(term.args[0])
+            self.names[name] = self._slot(Slot("#", None, constants))
         literals = [to_literal(goal, self._argument) for goal in syntax.conjuncts(term)]
         if len(literals) > MAX_LITERALS or len(self.slots) > MAX_LITERALS:
             raise Unsupported(f"a mode has over {MAX_LITERALS} literals or variables")
