@@ -16,7 +16,16 @@ from trees.estimators.parameters import with_parameters
 from trees.logic.examples import Examples, table_examples
 from trees.logic.formats import prolog, storage, text
 from trees.logic.formats.justification import Justification, justify
-from trees.logic.language.literals import PLAIN_TABLE, Aggregate, Attribute, Link, Literal
+from trees.logic.language.literals import (
+    PLAIN_TABLE,
+    Aggregate,
+    Atom,
+    Attribute,
+    Compare,
+    Conjunction,
+    Link,
+    variables,
+)
 from trees.logic.learn import pruning
 from trees.logic.learn.growth import InductionSettings, LogicalTreeGrower
 from trees.logic.learn.pruning import PruningFold
@@ -241,7 +250,7 @@ class LogicalTreeClassifier(Classifier):
         self._check_fitted()
         gains, shares = pruning.gains(self.tree_), dict[str, float]()
         for node in self.tree_.inner:
-            name = _subject(self.tree_.tests[node][-1], qualified=self.schema_ is None)
+            name = _subject(self.tree_.passed(node + 1), qualified=self.schema_ is None)
             shares[name] = shares.get(name, 0.0) + gains[node] / gains.sum()
         return pd.Series(shares, dtype=float).sort_values(ascending=False)
 
@@ -289,7 +298,13 @@ def _accuracy_then_size(tree: LogicalTree) -> tuple[float, int]:
     return round(float(tree.counts[list(tree.leaves())].max(axis=1).sum()), 9), -len(tree.tests)
 
 
-def _subject(literal: Literal, *, qualified: bool) -> str:
+def _subject(path: Conjunction, *, qualified: bool) -> str:
+    """Name what the last literal tests. A comparison tests the predicate that gave its value."""
+    literal = path[-1]
+    if isinstance(literal, Compare):
+        compared = set(variables([literal]))
+        sources = (e for e in path if isinstance(e, Atom) and compared.intersection(e.args))
+        literal = next(sources, literal)
     if isinstance(literal, Aggregate) and literal.function == "count":
         literal = literal.goal[-1]
     if isinstance(literal, Attribute | Aggregate):

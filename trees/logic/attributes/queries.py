@@ -257,8 +257,9 @@ class QuerySpace:
 
 
 def _column(refiner: Refiner, query: Query) -> np.ndarray:
-    steps = query.steps or (Step(0, 0, (), query.literals, (), None),)
-    found, n = refiner.solutions(steps), len(refiner.codes)
+    found, n = refiner.solutions(query.steps), len(refiner.codes)
+    if not query.steps:  # it was stored, or written by hand
+        found = refiner.extended(found, query.literals)
     return np.full(n, np.nan) if found is None else _summary(refiner.store, found, query, n)
 
 
@@ -277,7 +278,7 @@ def _shape(query: Query) -> Hashable:
 
 
 def _pick(items: Sequence[_Item], rng: np.random.Generator) -> _Item:
-    return items[rng.integers(len(items))]
+    return items[int(rng.integers(len(items)))]
 
 
 def _sample(items: Sequence[_Item], n: int, rng: np.random.Generator) -> list[_Item]:

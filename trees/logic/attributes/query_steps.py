@@ -71,9 +71,10 @@ class Refiner:
         """Return the solutions of some steps, or None if they are too many."""
         if not steps:
             return Bindings.start(self.codes, np.arange(len(self.codes), dtype=np.int32))
-        return self._extended(self.solutions(steps[:-1]), literals_of(steps[-1:]))
+        return self.extended(self.solutions(steps[:-1]), literals_of(steps[-1:]))
 
-    def _extended(self, found: Bindings | None, literals: Conjunction) -> Bindings | None:
+    def extended(self, found: Bindings | None, literals: Conjunction) -> Bindings | None:
+        """Return the extensions of some solutions, or None if either are too many."""
         try:
             found = None if found is None else solve(self.store, found, literals)
         except JoinTooLargeError:
@@ -134,7 +135,7 @@ class Refiner:
             return []
         bound = lang.bound_after(step.body, set(start.columns))
         if bound is not None and OPEN in bound:  # the query itself finds the constants
-            found = self._extended(start, step.body)
+            found = self.extended(start, step.body)
             return [] if found is None else self._commonest(found.columns[OPEN], slot)
         if slot.constants is not None:
             return list(slot.constants)
@@ -142,7 +143,7 @@ class Refiner:
         compared = [var for var in variables(uses) if var != OPEN]
         if not isinstance(uses[0], lang.Compare) or len(compared) != 1:
             return []
-        found = self._extended(start, tuple(each for each in step.body if each not in uses))
+        found = self.extended(start, tuple(each for each in step.body if each not in uses))
         values = np.empty(0) if found is None else self.store.numbers[found.columns[compared[0]]]
         if not len(values := values[~np.isnan(values)]):
             return []

@@ -98,7 +98,7 @@ def test_starting_columns_vary_and_differ_and_all_words_do(searched):
 
 
 def test_descendants_keep_to_the_modes(searched):
-    X, _, found = searched
+    *_, found = searched
     assert max(query.size for query in found) > 5
     for query in found:
         used = Counter(calls(query.literals))
@@ -119,7 +119,7 @@ def test_descendants_keep_to_the_modes(searched):
 
 def test_every_query_begins_with_the_root_and_no_label_counts(tmp_path):
     found = bred(space_of(ace(tmp_path, pairs(), PAIR_SETTINGS)[0]), 30)
-    assert all("(pair(A, B, C) and " in query.words() for query in found)
+    assert all(query.words().startswith("count(pair(A, B, C)") for query in found)
     assert "count(pair(A, B, C) and wrote(D, B) and wrote(D, C))" in [q.words() for q in found]
     unlabelled = pairs().replace("yes", "?").replace("no", "?")
     assert bred(space_of(ace(tmp_path, unlabelled, PAIR_SETTINGS)[0]), 30) == found
@@ -140,6 +140,14 @@ def test_numbers_that_only_name_things_are_not_summarised(tmp_path, types):
         assert np.nanmax(query_values(X.store, X.codes, query)) < 11
 
 
+def test_examples_without_any_facts(tmp_path, searched):
+    X, _ = ace(tmp_path, "graph(1, ?).", helpers.GRAPH_SETTINGS, helpers.GRAPH_RULES)
+    assert space_of(X).starting() == space_of(X).founders(np.random.default_rng(0)) == []
+    for query in searched[1].starting():
+        expected = [0 if query.function == "count" else np.nan]
+        np.testing.assert_array_equal(query_values(X.store, X.codes, query), expected)
+
+
 def test_large_joins(tmp_path, monkeypatch):
     X = graphs(tmp_path, 0)
     query = Query(tuple(Atom("mass", (Var(0), Var(i), Var(i + 1))) for i in (1, 3, 5)))
@@ -155,8 +163,8 @@ def test_large_joins(tmp_path, monkeypatch):
 def test_a_sample_chooses_the_queries_of_many_examples(tmp_path, monkeypatch):
     monkeypatch.setattr(queries, "MAX_SURVEYED_EXAMPLES", 50)
     X, _ = ace(tmp_path, pairs(), PAIR_SETTINGS)
-    space = space_of(X)
-    assert len(space.starting()) > 5
+    space, pair = space_of(X), Atom("pair", (Var(0), Var(1), Var(2)))
+    assert set(space.starting()) >= {Query((pair, Atom("old", (Var(i),)))) for i in (1, 2)}
     for query in space.starting():
         np.testing.assert_array_equal(space.values(query), query_values(X.store, X.codes, query))
 

@@ -125,6 +125,15 @@ SAMPLES = [
         "lookahead(part(P), eq(P, #[p1])).",
         "weak(p1). risky(P) :- part(P), \\+ weak(P). eq(X, X).",
     ),
+    (
+        KEYS,
+        PREDICT + "root((m(K, C), part(K, P))). m_estimate(m(2)). exhaustive_lookahead(1). "
+        "typed_language(yes). type(part(k, p)). type(eq(p, p)). type(eq(k, k)). accuracy(0.9). "
+        "rmode(part(+K, -P)). rmode(#(1*2*X: member(X, [p0, p1]), eq(+P, X))). "
+        "auto_lookahead(part(K, P), [P]).",
+        "eq(A, B) :- A == B. first([H|T], H).",
+    ),
+    (KEYS, "predict(n(+k, +p, -c)). rmode(part(+K, #)).", "n(K, P, C) :- part(K, P), m(K, C)."),
 ]
 WORDS = ["X", "G", "N", "_", "+X", "-Y", "#", "#[]", "#[1,a]", "[]", "0", "-1.5", "part", "node"]
 WORDS += ["good", "graph", "same", "heavy", "'$model'", "true", "'\\x0\\'", "f(X)", "X > 1", ""]

@@ -41,7 +41,7 @@ _ONLY_WITH: dict[str, tuple[Term, ...]] = {
 }
 _DIRECTIVES = {
     "dynamic", "discontiguous", "multifile", "style_check", "no_style_check", "load_package",
-    "write", "writeln", "print", "format", "nl",
+    "write", "writeln", "print", "format", "nl", "op",
 }  # fmt: skip
 
 

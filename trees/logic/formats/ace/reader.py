@@ -226,7 +226,7 @@ class AceReader:
             raise ValueError(f"{self.path}: rename {joint_key[0]}, which is the name of the keys.")
         parts = old.relation(predict.predicate)[:, predict.key_positions]
         names = [JOINER.join(show(old.constants[code]) for code in row) for row in parts.tolist()]
-        self.store = FactBase([*old.constants, *names])
+        self.store = FactBase([*old.constants, *(names[i] for i in np.lexsort(parts.T[::-1]))])
         own = self.store.encode([(name,) for name in names], 1)
         self.store.relations = old.relations | {joint_key: np.hstack([own, parts])}
 
@@ -239,9 +239,8 @@ class AceReader:
                 for code in store.relation((name, arity))[:, 0].tolist():
                     found.setdefault(code, set()).add(name)
         elif predict:
-            facts = store.relation(targets[0])[
-                :, [predict.key_positions[0], predict.class_position]
-            ]
+            positions = [predict.key_positions[0], predict.class_position]
+            facts = store.relation(predict.predicate)[:, positions]
             if predict.joint_key:
                 facts[:, 0] = store.relation(predict.joint_key)[:, 0]
             if targets[0] in self.knowledge.background.rules:  # or they would be sorted by class
@@ -249,9 +248,8 @@ class AceReader:
             for code, label in facts.tolist():
                 found.setdefault(code, set()).add(plain(store.constants[label]))
         if not found:
-            raise ValueError(
-                f"{path} holds no example: no model, and no fact of {self.head}/{targets[0][1]}."
-            )
+            name, arity = targets[0]
+            raise ValueError(f"{path} holds no example: no model, and no fact of {name}/{arity}.")
         for code, classes in found.items():
             if len(classes) > 1:
                 key, both = show(store.constants[code]), sorted(classes, key=str)

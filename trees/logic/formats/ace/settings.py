@@ -124,7 +124,7 @@ class AceSettings:
         return Mode(literals, first, trigger=pattern, other_typings=tuple(others))
 
     def _root(self, term: Term) -> Mode:
-        root = Mode((), {}) if term == "true" else self._mode(term)
+        root = self._mode(Compound(",", tuple(g for g in syntax.conjuncts(term) if g != "true")))
         if any(slot.sign == "#" for slot in root.slots.values()):
             raise Unsupported("a root cannot hold #")
         if root.other_typings:

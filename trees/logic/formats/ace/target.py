@@ -10,7 +10,7 @@ from trees.logic.query.errors import Unsupported
 
 
 class Predict(NamedTuple):
-    """The predicate that gives the labels, where its keys and its class are, and the keys' types."""
+    """The predicate that gives the labels, and where it has its keys and its class."""
 
     predicate: Predicate
     key_positions: tuple[int, ...]
@@ -32,10 +32,9 @@ class Predict(NamedTuple):
         if not marked["+"] or len(marked["-"]) != 1:
             raise Unsupported("predict/1 is supported with +keys and one -class argument")
         declared = types.get((name, len(args)), [(None,) * len(args)])[0]
-        kinds = (
-            declared[i] if isinstance(k, Variable) else show(k) for i, k in marked["+"].items()
-        )
-        return cls((name, len(args)), tuple(marked["+"]), next(iter(marked["-"])), tuple(kinds))
+        keys, (label,) = marked["+"], marked["-"]
+        kinds = (declared[i] if isinstance(key, Variable) else show(key) for i, key in keys.items())
+        return cls((name, len(args)), tuple(keys), label, tuple(kinds))
 
     @property
     def joint_key(self) -> Predicate | None:
@@ -77,7 +76,5 @@ class Predict(NamedTuple):
         keys = [var for var, slot in root.slots.items() if slot.type == self.key_types[0]]
         if self.joint_key or len(keys) != 1 or self.key_types[0] is None:
             name, arity = self.predicate
-            raise Unsupported(
-                f"the root must hold {name}/{arity}, to say which variable is the key"
-            )
+            raise Unsupported(f"the root must hold {name}/{arity}, to mark the key")
         return keys
