@@ -47,6 +47,7 @@ def parent_rows(foreign: pd.DataFrame, key: pd.DataFrame, parent: str) -> np.nda
     name = key_name(key.columns)
     if key.isna().any(axis=None):
         raise ValueError(f"The key {name!r} of {parent!r} is missing in some rows.")
+    codes, foreign = _distinct(foreign)
     complete = foreign.notna().all(axis=1).to_numpy()
     foreign, key = _with_dates_alike(foreign[complete], key, parent)
     written = [
@@ -64,7 +65,7 @@ def parent_rows(foreign: pd.DataFrame, key: pd.DataFrame, parent: str) -> np.nda
         found[found < 0] = _respelt_rows(foreign[found < 0], key, written, parent)
     rows = np.full(len(complete), -1, dtype=np.int32)
     rows[complete] = found
-    return rows
+    return rows[codes]
 
 
 def may_match_nothing(foreign: pd.DataFrame, key: pd.DataFrame, n_examples: int) -> bool:
@@ -75,6 +76,15 @@ def may_match_nothing(foreign: pd.DataFrame, key: pd.DataFrame, n_examples: int)
         return False
     pairs = ((foreign[own], key[other]) for own, other in zip(foreign, key, strict=True))
     return all(len({_is_digits(part) for part in pair if part.notna().any()}) < 2 for pair in pairs)
+
+
+def _distinct(keys: pd.DataFrame) -> tuple[np.ndarray, pd.DataFrame]:
+    """Return each row's place among the distinct keys, and those keys."""
+    codes = np.zeros(len(keys), dtype=np.int64)
+    for part in keys:
+        own, values = pd.factorize(keys[part])
+        codes = pd.factorize(codes * (len(values) + 1) + own + 1)[0]
+    return codes, keys[~pd.Index(codes).duplicated()]
 
 
 def _is_digits(part: pd.Series) -> bool:
