@@ -8,9 +8,12 @@ from typing import Any
 import numpy as np
 
 from trees.logic.formats.ace.clauses import to_rules
+from trees.logic.formats.ace.inert import check_directive
 from trees.logic.formats.ace.settings import AceSettings
 from trees.logic.formats.ace.syntax import Clause, Term, functor, ground, is_a, read_clauses, show
-from trees.logic.language.literals import EXAMPLE, Constant, Predicate, Var, calls
+from trees.logic.formats.ace.target import Predict
+from trees.logic.formats.keys import JOINER
+from trees.logic.language.literals import EXAMPLE, Constant, Predicate, Var, bound_after, calls
 from trees.logic.language.modes import Mode
 from trees.logic.language.notation import plain
 from trees.logic.learn.mode_bias import ModeBias
@@ -18,7 +21,6 @@ from trees.logic.query.background import MODEL, Background, with_keys
 from trees.logic.query.errors import Unsupported, located
 from trees.logic.query.factbase import FactBase
 
-_DIRECTIVES = ("dynamic", "discontiguous", "multifile", "style_check")
 Facts = list[tuple[Constant, ...]]
 
 
@@ -44,8 +46,7 @@ class _KnowledgeBase:
         if name in ("begin", "end") and len(args) == 1 and is_a(args[0], "model", 1):
             self._mark(name, ground(args[0].args[0]))
         elif name == ":-" and len(args) == 1:
-            if functor(args[0])[0] not in _DIRECTIVES:
-                raise Unsupported(f"the directive {functor(args[0])[0]} is not supported")
+            check_directive(args[0])
         elif name == ":-" and len(args) == 2:
             self._add_rule(*args, where)
         elif name in (",", ";"):
@@ -63,7 +64,13 @@ class _KnowledgeBase:
     def _add_rule(self, head: Term, body: Term, where: str) -> None:
         if self.inside is not None:
             raise Unsupported("a rule or a variable inside a model is not supported")
-        self.background.add(to_rules(head, body, where))
+        name, args = functor(head)
+        try:
+            self.background.add(to_rules(head, body, where))
+        except Unsupported as error:
+            if name == ":":  # a module's name hides which predicate this defines
+                raise
+            self.background.faults.setdefault((name, len(args)), f"{where}: {error}.")
 
     def _mark(self, mark: str, key: Constant) -> None:
         if self.inside != (key if mark == "end" else None):
@@ -104,10 +111,15 @@ class AceReader:
         self.targets = self._targets()
         self.head = "class" if self.knowledge.models else self.targets[0][0]
         predict = self.settings.predict
-        self.key_type = predict.key_type if predict and self.settings.typed else None
+        self.key_type = predict.key_types[0] if predict and self.settings.typed else None
+        if predict and not self.knowledge.models:
+            self._bind_keys(predict)
+        self._drop_unused_rules()
         if self.knowledge.models:
             self._add_keys()
         self.store = self._store()
+        if predict and predict.joint_key and not self.knowledge.models:
+            self._add_joint_keys(predict, predict.joint_key)
         self.codes, self.labels = self._examples()
         tested = self.knowledge.background.needed(self._tested())
         self.store.relations = {p: rows for p, rows in self.store.relations.items() if p in tested}
@@ -117,7 +129,12 @@ class AceReader:
         """The language of the settings file."""
         settings = self.settings
         return ModeBias(
-            prune=True,
+            prune=settings.values.get("pruning") != "none",
+            confidence=settings.values.get("confidence_level", ModeBias.confidence),
+            enough_accuracy=settings.values.get("accuracy", ModeBias.enough_accuracy),
+            smoothing=settings.values.get("m_estimate", ModeBias.smoothing),
+            root=settings.roots[0][0] if settings.roots else Mode((), {}),
+            exhaustive_lookahead=settings.values.get("exhaustive_lookahead", 0),
             head=self.head,
             root_type=MODEL if self.knowledge.models else self.key_type,
             modes=tuple(mode for mode, _ in settings.modes),
@@ -134,17 +151,30 @@ class AceReader:
         if models and self.settings.classes:
             return [(str(label), 1) for label in self.settings.classes]
         if self.settings.predict and not models:
-            return [(self.settings.predict.name, 2)]
+            return [self.settings.predict.predicate]
         wanted = "classes([...])" if models else "predict(name(+key, -class))"
         raise ValueError(f"{path.with_suffix('.s')} must name the target of {path.name}: {wanted}.")
 
     def _tested(self) -> list[Predicate]:
-        modes = self.settings.modes + self.settings.lookaheads
-        return [p for mode, _ in modes for p in calls(mode.literals)]
+        return [p for mode, _ in self.settings.language for p in calls(mode.literals)]
+
+    def _bind_keys(self, predict: Predict) -> None:
+        """Make the root speak of the example, and bind its keys if it has several."""
+        if not self.settings.typed:
+            predict = predict._replace(key_types=(None,) * len(predict.key_types))
+        root, where = next(iter(self.settings.roots), (Mode((), {}), str(self.path)))
+        with located(where):
+            self.settings.roots = [(predict.keyed_root(root), where)]
+        if predict.joint_key:
+            self.key_type = MODEL  # like a model's key, the joint key is ours, and fills no mode
+
+    def _drop_unused_rules(self) -> None:
+        unkeyed = [(name, 0) for name, _ in self.targets] if self.knowledge.models else self.targets
+        self.knowledge.background.keep_only([*self._tested(), *unkeyed])
 
     def _add_keys(self) -> None:
         local = self.knowledge.add_keys([(name, 0) for name, _ in self.targets], self._tested())
-        for modes in (self.settings.modes, self.settings.lookaheads):
+        for modes in (self.settings.roots, self.settings.modes, self.settings.lookaheads):
             for i, (mode, where) in enumerate(modes):
                 literals = with_keys(mode.literals, local, EXAMPLE)
                 trigger = with_keys(mode.trigger, local, EXAMPLE)
@@ -152,7 +182,7 @@ class AceReader:
 
     def _store(self) -> FactBase:
         background = self.knowledge.background
-        modes = self.settings.modes + self.settings.lookaheads
+        modes = self.settings.language
         needed = background.needed([*self._tested(), *self.targets, (MODEL, 1)])
         facts = {p: rows for p, rows in self.knowledge.shared.items() if p in needed}
         literals: list[Any] = [each for mode, _ in modes for each in mode.literals]
@@ -169,7 +199,14 @@ class AceReader:
                 for called in calls(background.expand(mode.literals)):
                     background.check_defined(store, called)
                 self._check_mode(mode)
+        for root, where in self.settings.roots:
+            with located(where):
+                self._check_root(root)
         return store
+
+    def _check_root(self, root: Mode) -> None:
+        if bound_after(self.knowledge.background.expand(root.literals), {EXAMPLE}) is None:
+            raise Unsupported("the root uses a variable before anything binds it")
 
     def _check_mode(self, mode: Mode) -> None:
         reached = self.knowledge.background.needed(calls(mode.literals))
@@ -177,9 +214,21 @@ class AceReader:
             raise Unsupported(
                 f"the mode reaches the target {name}/{arity}, which would leak the label"
             )
-        constant_types = [slot.type for slot in mode.slots.values() if slot.sign == "#"]
+        slots = [slot for each in (mode.slots, *mode.other_typings) for slot in each.values()]
+        constant_types = [slot.type for slot in slots if slot.sign == "#"]
         if self.key_type and self.key_type in constant_types:
             raise Unsupported("an example's key cannot be a constant")
+
+    def _add_joint_keys(self, predict: Predict, joint_key: Predicate) -> None:
+        """Give each combination of keys a key of its own, and relate the two by ``joint_key``."""
+        old = self.store
+        if joint_key in old.relations:
+            raise ValueError(f"{self.path}: rename {joint_key[0]}, which is the name of the keys.")
+        parts = old.relation(predict.predicate)[:, predict.key_positions]
+        names = [JOINER.join(show(old.constants[code]) for code in row) for row in parts.tolist()]
+        self.store = FactBase([*old.constants, *(names[i] for i in np.lexsort(parts.T[::-1]))])
+        own = self.store.encode([(name,) for name in names], 1)
+        self.store.relations = old.relations | {joint_key: np.hstack([own, parts])}
 
     def _examples(self) -> tuple[np.ndarray, np.ndarray | None]:
         """Return the code of each example's key, and the labels."""
@@ -190,13 +239,17 @@ class AceReader:
                 for code in store.relation((name, arity))[:, 0].tolist():
                     found.setdefault(code, set()).add(name)
         elif predict:
-            facts = store.relation(targets[0])[:, [predict.key_position, 1 - predict.key_position]]
+            positions = [predict.key_positions[0], predict.class_position]
+            facts = store.relation(predict.predicate)[:, positions]
+            if predict.joint_key:
+                facts[:, 0] = store.relation(predict.joint_key)[:, 0]
             if targets[0] in self.knowledge.background.rules:  # or they would be sorted by class
                 facts = facts[np.argsort(facts[:, 0], kind="stable")]
             for code, label in facts.tolist():
                 found.setdefault(code, set()).add(plain(store.constants[label]))
         if not found:
-            raise ValueError(f"{path} holds no example: no model, and no fact of {self.head}/2.")
+            name, arity = targets[0]
+            raise ValueError(f"{path} holds no example: no model, and no fact of {name}/{arity}.")
         for code, classes in found.items():
             if len(classes) > 1:
                 key, both = show(store.constants[code]), sorted(classes, key=str)
