@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from ensembles.bagging.classifiers import BEATClassifier, UBEATClassifier
     from ensembles.blend import BlendClassifier
     from ensembles.boosted import BoostedClassifier
+    from ensembles.decision.recalibration import RecalibratedClassifier
     from ensembles.saving import load, save
 
 __all__ = [
@@ -19,6 +20,7 @@ __all__ = [
     "BoostedClassifier",
     "EATClassifier",
     "LEATClassifier",
+    "RecalibratedClassifier",
     "UBEATClassifier",
     "load",
     "save",
@@ -32,6 +34,7 @@ _MODULES = {
     "AdditiveClassifier": "additive.classifier",
     "EATClassifier": "alpha.eat",
     "LEATClassifier": "alpha.leat",
+    "RecalibratedClassifier": "decision.recalibration",
     "load": "saving",
     "save": "saving",
 }

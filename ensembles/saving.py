@@ -105,6 +105,15 @@ def load(path: str | os.PathLike[str]) -> Classifier:
     return model
 
 
+def is_model_file(path: str | os.PathLike[str]) -> bool:
+    """Tell whether a file is one that ``save`` wrote, and so may be replaced by another."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return "model.json" in archive.namelist()
+    except zipfile.BadZipFile:
+        return False
+
+
 def _release() -> str:
     try:
         return version("rootguided")

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from ensembles.datasets.dataset import listing
-from trees.data.training import conventional_positive
+from trees.data.training import OPPOSITES, conventional_positive
 from trees.data.values.spelling import folded
 from trees.typing import Label
 
@@ -59,6 +59,38 @@ def choose_positive(y: np.ndarray, wanted: Label | None, declared: bool = False)
             if key(label) == key(wanted):
                 return label
     raise ValueError(f"the positive label {wanted!r} is not among the labels: {listing(counts)}.")
+
+
+def match_labels(column: pd.Series, classes: np.ndarray) -> tuple[np.ndarray, list[str]]:
+    """Return the place of each label among a model's classes, however it is spelt, and notes."""
+    codes, found = pd.factorize(column)
+    known = classes.tolist()
+    places = [_place_among(label, known) for label in found.tolist()]
+    if unknown := [label for label, c in zip(found.tolist(), places, strict=True) if c is None]:
+        raise ValueError(
+            f"column {column.name!r} holds {listing(unknown)}, which the model does not know. "
+            f"Its classes are {listing(known)}."
+        )
+    matched = np.array(places)
+    notes = [
+        f"The label {label!r} is read as {known[c]!r}."
+        for label, c in zip(found.tolist(), matched, strict=True)
+        if label != known[c] and str(label) != str(known[c])
+    ]
+    return matched[codes], notes
+
+
+def _place_among(label: Label, classes: list[Label]) -> int | None:
+    for key in (str, lambda each: _label_key(str(each)), _as_number):
+        if matches := [c for c, each in enumerate(classes) if key(each) == key(label)]:
+            return matches[0] if len(matches) == 1 else None
+    # Yes is 1 and true, but -1 and 0 are two numbers.
+    yes = conventional_positive(classes)
+    if yes is None or not np.isnan(_as_number(label) + _as_number(classes[yes])):
+        return None
+    word = str(_label_key(label)).casefold().removesuffix(".0")
+    answers = {each: place for pair in OPPOSITES for place, each in enumerate(pair)}
+    return (yes, 1 - yes)[answers[word]] if word in answers else None
 
 
 def _as_number(label: Label) -> float:

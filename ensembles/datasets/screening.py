@@ -130,7 +130,7 @@ def screen(name: str, roles: Roles, options: Options, declared: bool = False) ->
         screened=True,
         rows=roles.y.index.to_numpy() - 1,
         n_given=n_given,
-        group_names=None if roles.groups is None else _first_spellings(roles.groups),
+        group_names=None if roles.groups is None else first_spellings(roles.groups),
         by=roles.by,
         amount=roles.amount,
     )
@@ -167,7 +167,8 @@ def checked_groups(column: pd.Series) -> np.ndarray:
     return numbers
 
 
-def _first_spellings(column: pd.Series) -> np.ndarray:
+def first_spellings(column: pd.Series) -> np.ndarray:
+    """Return each row's group under one spelling."""
     _, first, places = np.unique(group_numbers(column), return_index=True, return_inverse=True)
     return column.to_numpy()[first[places]]
 

@@ -6,7 +6,7 @@ import sys
 
 from ensembles.eval.metrics.names import METRICS
 from ensembles.eval.models import DEFAULT_MODELS, OUR_MODELS, PEERS, SUITE_MODELS
-from ensembles.eval.options import add_log_options, add_screening_options
+from ensembles.eval.options import add_log_options, add_report_options, add_screening_options
 from ensembles.shell.errors import FAILED, run_command
 
 PROGRAM = "python -m ensembles.eval"
@@ -33,7 +33,12 @@ def _parser() -> argparse.ArgumentParser:
         help=f"default: {', '.join(DEFAULT_MODELS)}; on a suite, {', '.join(SUITE_MODELS)}",
     )
     add("--metric", default="auroc", help="what ranks the models (default: auroc)")
-    add("--cv", default="5x2", help="folds, such as 10, or repeats x folds (default: 5x2)")
+    add(
+        "--cv",
+        default="5x2",
+        help="folds, such as 10; repeats x folds; or leave-one-group-out, which tests each site "
+        "of --group in turn (default: 5x2)",
+    )
     add("--target", metavar="COLUMN", help="the column to predict")
     add(
         "--positive",
@@ -46,6 +51,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--jobs", type=int, default=-1, metavar="N", help="worker processes (default: one a core)")
     add("--scheduler", metavar="ADDRESS", help="run the folds on this Dask cluster")
     add("--out", metavar="DIR", help="the results folder (default: one under results/)")
+    add_report_options(parser)
     add_log_options(parser)
     add_screening_options(parser)
     return parser
@@ -59,7 +65,8 @@ def main() -> int:
     from ensembles.eval.comparing import compare
 
     result = compare(**options, verbose=True, command=f"{PROGRAM} {shlex.join(sys.argv[1:])}")
-    print(f"\n{result}\n\nThe results are in {result.folder}: open report.html there.", flush=True)
+    print(f"\n{result}\n", *result.on_best(), sep="\n")
+    print(f"\nThe results are in {result.folder}: open report.html there.", flush=True)
     for problem in result.problems:
         print(f"error: {problem}", file=sys.stderr)
     return FAILED if result.problems else 0

@@ -3,15 +3,23 @@
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
+from sklearn.model_selection import BaseCrossValidator
 
 from ensembles.datasets import Options, from_frame
+from ensembles.datasets.output import write_csv
 from ensembles.datasets.roles import Column
+from ensembles.eval.assessment.assessment import Assessment, check_threshold
+from ensembles.eval.assessment.held_out import HeldOut, TestedFold
+from ensembles.eval.destinations import check_predictions_file
 from ensembles.eval.metrics.names import METRICS, TIMINGS
+from ensembles.eval.metrics.predictions import Prediction
 from ensembles.eval.metrics.scoring import mean_curves
 from ensembles.eval.models import DEFAULT_MODELS, SUITE_MODELS
 from ensembles.eval.protocol import Protocol
@@ -35,7 +43,7 @@ def compare(
     *,
     models: Models | None = None,
     metric: str = "auroc",
-    cv: str | int = "5x2",
+    cv: str | int | BaseCrossValidator | Iterable[tuple[ArrayLike, ArrayLike]] = "5x2",
     target: str | None = None,
     positive: Label | None = None,
     groups: Column | None = None,
@@ -47,6 +55,10 @@ def compare(
     categorical: Sequence[str] = (),
     no_group: bool = False,
     drop_unlabelled: bool = False,
+    by: Column | Sequence[str] | None = None,
+    amount: Column | None = None,
+    threshold: float | None = None,
+    predictions: str | os.PathLike[str] | None = None,
     seed: int = 0,
     n_jobs: int = -1,
     scheduler: str | None = None,
@@ -69,8 +81,9 @@ def compare(
         between commas, and a dict names its models. None stands for the command's default models.
     metric : str, default="auroc"
         What ranks the models. Every metric is computed anyway.
-    cv : str or int, default="5x2"
-        The number of folds, or repeats x folds.
+    cv : str, int, splitter or list of (train, test), default="5x2"
+        The number of folds, repeats x folds, "leave-one-group-out", or any of scikit-learn's
+        splitters. A fold that tests one site of ``groups`` is named after it.
     target : str, default=None
         The column to predict. In a file, the default is the declared target or the last column.
     positive : label, default=None
@@ -94,6 +107,14 @@ def compare(
         Whether to let the subjects and copied rows that screening finds fall on both sides.
     drop_unlabelled : bool, default=False
         Whether to leave out the rows that have no label, which are otherwise an error.
+    by : str, list of str or array-like of shape (n_rows,), default=None
+        The columns whose values make subgroups. They stay features unless dropped.
+    amount : str or array-like of shape (n_rows,), default=None
+        The money at stake in each row. It too stays a feature unless dropped.
+    threshold : float, default=None
+        The risk at which all models' decisions are compared. The default is the prevalence.
+    predictions : str or path, default=None
+        A CSV file to write ``Comparison.predictions`` to, outside the results folder.
     seed : int, default=0
         Seeds the folds, and every ``random_state`` that was left at None.
     n_jobs : int, default=-1
@@ -125,6 +146,7 @@ def compare(
     ['forest', 'guess']
     """
     protocol = Protocol.parse(metric, cv, seed)
+    check_threshold(threshold)
     log = partial(print, flush=True) if verbose else lambda text: None
     planned_models = None if models is None else plan_models(models, seed)  # a typo shows at once
     options = Options(
@@ -155,11 +177,17 @@ def compare(
             drop_unlabelled=drop_unlabelled,
             entities=entities,
             label_delay=label_delay,
+            by=by,
+            amount=amount,
         )
         options, groups, time = Options(), None, None
     elif hasattr(data, "shape"):
         raise ValueError("Give the labels too: compare(X, y), or compare(frame, target=COLUMN).")
-    loaders, study, is_suite = find_inputs(data, options, groups, time, n_jobs or 1)
+    elif isinstance(by, str | list | tuple | None) and isinstance(amount, str | None):
+        options = replace(options, by=by or (), amount=amount)
+    else:
+        raise ValueError("With files, by and amount are names of columns.")
+    loaders, study, is_suite, paths = find_inputs(data, options, groups, time, n_jobs or 1)
     study |= {"cv": protocol.cv, "seed": protocol.seed}
     if out is True:
         out = folders.default_folder(study)
@@ -167,6 +195,8 @@ def compare(
     store_folder = folder if cache is None else Path(cache)
     if folder:
         folders.check(folder, study)  # before the slow reading, and before leaving a lock there
+    if predictions is not None:
+        check_predictions_file(Path(predictions), paths, [folder, store_folder])
 
     planned_models = planned_models or plan_models(
         SUITE_MODELS if is_suite else DEFAULT_MODELS, seed
@@ -178,11 +208,18 @@ def compare(
             folders.record_study(folder, study)
         with open_store(store_folder) as store:
             outcomes = execute(tasks, store, n_jobs, scheduler, verbose)
-        result = _gather(plan, outcomes, protocol, folder)
+        result = _gather(plan, outcomes, threshold, folder)
+        if predictions is not None:
+            write_csv(result.predictions, predictions)
         if folder:
             contents = [(task.data.name, task.model.name, task.key) for task in tasks]
-            results_key = keys.digest(repr(contents), protocol.metric)
-            details = {"command": command, "metric": protocol.metric, "versions": result.versions}
+            results_key = keys.digest(
+                repr(contents),
+                result.metric,
+                threshold,
+                list(map(keys.report_key, plan.sources.values())),
+            )
+            details = {"command": command, "metric": result.metric, "versions": result.versions}
             if earlier := folders.record_results(folder, results_key, details):
                 log(f"The folder's earlier results were moved to {earlier}.")
             write_outputs(result, folder, command)
@@ -190,7 +227,7 @@ def compare(
 
 
 def _gather(
-    plan: Plan, outcomes: dict[str, Outcome], protocol: Protocol, folder: Path | None
+    plan: Plan, outcomes: dict[str, Outcome], threshold: float | None, folder: Path | None
 ) -> Comparison:
     curves = defaultdict(list)
     for task in plan.tasks:
@@ -204,11 +241,52 @@ def _gather(
         unread=plan.unread,
         curves={cell: mean_curves(each) for cell, each in curves.items()},
         origins={model.name: model.origin for model in plan.models},
-        protocol=protocol,
+        protocol=plan.protocol,
         versions=keys.versions() | keys.library_versions([m.estimator for m in plan.models]),
         folder=folder,
         copies_scores=_scores(plan.copies_tasks, outcomes) if plan.copies_tasks else None,
+        warnings=_warnings(plan.tasks, outcomes),
+        threshold=threshold,
+        held_out=_held_out(plan, outcomes, threshold),
     )
+
+
+def _held_out(
+    plan: Plan, outcomes: dict[str, Outcome], threshold: float | None
+) -> dict[str, Assessment]:
+    folds: dict[str, dict[str, list[TestedFold]]] = {name: {} for name in plan.sources}
+    for task in plan.tasks:
+        if (outcome := outcomes[task.key]).error is None:
+            fold = task.data.folds[task.split]
+            rows = fold.test()
+            prediction = Prediction.from_bytes(outcome.predictions, len(rows))
+            tested = TestedFold(fold.repeat, fold.fold, rows, prediction, outcome.effects)
+            folds[task.data.name].setdefault(task.model.name, []).append(tested)
+    classes = {task.data.name: task.data.classes for task in plan.tasks}
+    return {
+        name: Assessment(
+            source,
+            classes[name],
+            {model: HeldOut.of(each) for model, each in folds[name].items()},
+            threshold,
+            plan.protocol.seed,
+        )
+        for name, source in plan.sources.items()
+    }
+
+
+def _warnings(tasks: list[Task], outcomes: dict[str, Outcome]) -> pd.DataFrame:
+    raised = defaultdict(list)
+    for task in tasks:
+        for text in outcomes[task.key].warnings:
+            raised[task.model.name, text].append(task.data.name)
+    rows = [(*key, len(names), _some(names)) for key, names in raised.items()]
+    return pd.DataFrame(rows, columns=["model", "warning", "folds", "data"])
+
+
+def _some(names: list[str]) -> str:
+    first, *others = dict.fromkeys(names)
+    return f"{first} and {len(others):,} more" if others else first
 
 
 def _scores(tasks: list[Task], outcomes: dict[str, Outcome]) -> pd.DataFrame:

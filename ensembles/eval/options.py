@@ -1,7 +1,7 @@
-"""The options that both commands share: to overrule screening, and to read a log."""
+"""The options that commands share: to overrule screening, to read a log, and to shape a report."""
 
 import csv
-from argparse import ArgumentParser
+from argparse import ArgumentParser, ArgumentTypeError
 
 
 def add_screening_options(parser: ArgumentParser) -> None:
@@ -34,6 +34,38 @@ def add_log_options(parser: ArgumentParser) -> None:
         metavar="7d",
         help="how long after a row its label is known (default: no earlier label is used)",
     )
+
+
+def add_report_options(parser: ArgumentParser) -> None:
+    """Add the options, under the names that ``compare`` and ``validate`` give them."""
+    add = parser.add_argument_group("what the report shows").add_argument
+    add(
+        "--by",
+        type=_names,
+        action="extend",
+        default=[],
+        metavar="COLUMN",
+        help="results by subgroup or site; several columns between commas",
+    )
+    add("--amount", metavar="COLUMN", help="the money at stake, to show how much the alerts catch")
+    add(
+        "--threshold",
+        type=share,
+        metavar="P",
+        help="the risk at which sensitivity, specificity, PPV and NPV are given",
+    )
+    add("--predictions", metavar="FILE", help="write each row's held-out risk to this CSV file")
+
+
+def share(text: str) -> float:
+    """Read an option such as 0.05 or 5%."""
+    try:
+        value = float(text[:-1]) / 100 if text.endswith("%") else float(text)
+    except ValueError:
+        value = 0
+    if not 0 < value < 1:
+        raise ArgumentTypeError(f"{text!r} is not a share such as 0.05 or 5%")
+    return value
 
 
 def _names(text: str) -> list[str]:

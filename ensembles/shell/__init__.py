@@ -1,1 +1,1 @@
-"""The commands ``python -m ensembles fit`` and ``predict``."""
+"""The commands ``python -m ensembles fit``, ``predict`` and ``validate``."""

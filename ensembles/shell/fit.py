@@ -1,7 +1,6 @@
 """``python -m ensembles fit``."""
 
 import math
-import zipfile
 from argparse import Namespace
 from dataclasses import fields
 from pathlib import Path
@@ -14,6 +13,7 @@ from ensembles import save
 from ensembles.datasets import Dataset, Options, find_sources
 from ensembles.eval.models import RELATIONAL_MODELS, make_model
 from ensembles.logit_classifier import LogitClassifier
+from ensembles.saving import is_model_file
 from ensembles.shell.destination import check_destination
 from trees.data.screening.notes import listing
 
@@ -26,7 +26,7 @@ def fit(options: Namespace) -> None:
     if path.is_dir():
         raise ValueError(f"{path} is a folder; fit takes one file.")
     check_destination(out, [path])
-    if out.exists() and out.stat().st_size and not _is_model(out):
+    if out.exists() and out.stat().st_size and not is_model_file(out):
         raise ValueError(f"{out} exists and is not a model. Give --out another name.")
     source, *others = find_sources([path])
     if others:
@@ -57,17 +57,9 @@ def _held_out_line(score: float, timed: bool) -> str:
     )
 
 
-def _is_model(path: Path) -> bool:
-    try:
-        with zipfile.ZipFile(path) as archive:
-            return "model.json" in archive.namelist()
-    except zipfile.BadZipFile:
-        return False
-
-
 def _model(options: Namespace, data: Dataset) -> tuple[str, BaseEstimator]:
     relational = not isinstance(data.X, pd.DataFrame)
-    name = options.model or ("ubeat-logical" if relational else "blend")
+    name = options.model or "blend"
     if relational and name not in RELATIONAL_MODELS:
         raise ValueError(f"relational data needs one of {', '.join(RELATIONAL_MODELS)}.")
     model = make_model(name, options.seed)

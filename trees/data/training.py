@@ -26,7 +26,7 @@ from trees.engine.workspace import ranked_table
 from trees.typing import CheckedTable, ClassWeight, Label, Rows
 
 N_WINDOWS = 2  # more would each look less far ahead than a model is used, and flatter it
-_OPPOSITES = [
+OPPOSITES = [
     *[("1", "0"), ("1", "-1"), ("true", "false"), ("t", "f"), ("yes", "no"), ("y", "n")],
     *[("positive", "negative"), ("ja", "nein"), ("oui", "non"), ("1 yes", "0 no")],
 ]
@@ -46,6 +46,7 @@ class Training:
     declared_classes: list[Label]  # a categorical y may list more classes, in an order of its own
     time: np.ndarray | None = None
     screening: Screening = Screening((), (), None, ())  # noqa: RUF009
+    gap: float = 0.0  # the time before held-out rows that is not trained on
 
     @classmethod
     def of(
@@ -149,7 +150,7 @@ class Training:
         """The windows of later rows that are held out in turn, if the rows have times."""
         if self.time is None:
             return []
-        return forward_splits(self.time, self.labels, self.groups, N_WINDOWS)
+        return forward_splits(self.time, self.labels, self.groups, N_WINDOWS, gap=self.gap)
 
     @cached_property
     def tested_totals(self) -> np.ndarray:
@@ -192,7 +193,7 @@ class Bag(NamedTuple):
 def conventional_positive(labels: Sequence[Label]) -> int | None:
     """Return the place of 1, true or yes if the labels are that and its opposite."""
     words = [str(label).strip().casefold().removesuffix(".0") for label in labels]
-    for yes, no in _OPPOSITES:
+    for yes, no in OPPOSITES:
         if sorted(words) == sorted([yes, no]):
             return words.index(yes)
     return None

@@ -21,6 +21,7 @@ from ensembles.eval.metrics.calibration import smooth_curves
 from ensembles.eval.metrics.names import FALSE_ALARM_RATES
 from ensembles.eval.metrics.predictions import judged_class
 from ensembles.eval.metrics.scoring import score_fold
+from trees.estimators.parameters import between
 
 RARE = 0.02  # below this share of positive rows, risks are drawn on a logarithmic scale
 MOST_CLASSES = 12  # that are each set against the rest
@@ -284,6 +285,13 @@ class Assessment:
         if isinstance(X, pd.DataFrame) and column.name in X and X[column.name].dtype == "category":
             return True
         return sites is not None and (pd.factorize(sites)[0] == pd.factorize(column)[0]).all()
+
+
+def check_threshold(threshold: float | None) -> None:
+    """Refuse a stated threshold that is no risk."""
+    check = between(0, 1, closed=False).or_none()
+    if not check.allows(threshold):
+        raise ValueError(f"threshold must be {check.words}, not {threshold!r}.")
 
 
 def _tidy(tables: dict[tuple[object, ...], pd.DataFrame], *names: str) -> pd.DataFrame:

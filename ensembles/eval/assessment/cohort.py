@@ -8,6 +8,7 @@ import pandas as pd
 from ensembles.eval.metrics.columns import level_name, short_number, typed_table
 from ensembles.eval.metrics.privacy import MIN_CELL, MIN_ROWS, MOST_LEVELS
 from trees.logic import Examples
+from trees.logic.query.database import Database
 
 MOST_COLUMNS, MOST_SHOWN_LEVELS = 200, 12
 HIDDEN = "hidden"
@@ -28,8 +29,10 @@ def _own_columns(X: pd.DataFrame | Examples) -> pd.DataFrame:
     """Return the table, or the columns of the examples' own table that a model may use."""
     if isinstance(X, pd.DataFrame):
         return X
-    main = getattr(X.store, "tables", {}).get(getattr(X.store, "main", None))
-    return pd.DataFrame() if main is None else main.cells[list(main.columns)].iloc[X.codes]
+    if not isinstance(X.store, Database):  # a knowledge base has facts instead
+        return pd.DataFrame()
+    main = X.store.tables[X.store.main]
+    return main.cells.loc[:, main.cells.columns.isin(list(main.columns))].iloc[X.codes]
 
 
 def _describe(column: pd.Series, masks: list[np.ndarray]) -> Iterator[list[str]]:

@@ -11,6 +11,8 @@ from ensembles.eval.metrics.columns import short_number
 from ensembles.eval.metrics.privacy import MIN_ROWS, MOST_LEVELS
 from trees.data.schema import Schema
 from trees.data.schema.profile import N_CUTS, histogram
+from trees.logic import Examples
+from trees.logic.query.database import Database
 
 MODERATE, LARGE = 0.1, 0.25  # the usual limits of the population stability index
 _CHANCE = 0.001  # an index that so many unshifted columns would reach counts as no shift
@@ -20,15 +22,28 @@ COLUMNS = [
 ]
 
 
-def shift_table(tables: list[tuple[str, Schema, pd.DataFrame]]) -> pd.DataFrame:
-    """Return a row for each column of some tables, each with its prefix, the most shifted first."""
+def shift_table(model: Any, X: pd.DataFrame | Examples) -> pd.DataFrame:
+    """Return a row for each column that the model has a record of, the most shifted first."""
     lines = [
         line | {"column": prefix + line["column"]}
-        for prefix, schema, X in tables
+        for prefix, schema, X in _tables(model, X)
         for line in _columns(schema, X)
     ]
     table = pd.DataFrame(lines, columns=COLUMNS)
     return table.sort_values(["psi", "new_level_share"], ascending=False, ignore_index=True)
+
+
+def _tables(model: Any, X: pd.DataFrame | Examples) -> Iterator[tuple[str, Schema, pd.DataFrame]]:
+    """Yield each table that has a schema, with the prefix of its columns' names."""
+    if isinstance(X, pd.DataFrame):
+        if isinstance(schema := getattr(model, "schema_", None), Schema):
+            yield "", schema, X
+    elif isinstance(X.store, Database) and hasattr(model, "schemas_"):
+        for name, schema in model.schemas_.by_table.items():
+            if name == X.store.main:
+                yield "", schema, X.store.tables[name].cells.iloc[X.codes]
+            elif name in X.store.tables and len(cells := X.store.tables[name].cells):
+                yield f"{name}.", schema, cells
 
 
 def _columns(schema: Schema, X: pd.DataFrame) -> Iterator[dict[str, Any]]:

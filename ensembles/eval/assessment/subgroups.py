@@ -1,5 +1,7 @@
 """From a column to the subgroups that a report names."""
 
+from itertools import pairwise
+
 import numpy as np
 import pandas as pd
 
@@ -35,6 +37,6 @@ def subgroups_of(column: pd.Series, are_codes: bool) -> dict[str, np.ndarray]:
 def _quarters(values: pd.Series) -> pd.Series:
     words = list(dict.fromkeys(map(short_number, values.quantile([0.25, 0.5, 0.75]))))
     cuts = [float(word.replace(",", "")) for word in words]
-    middle = [f"over {low}, up to {high}" for low, high in zip(words, words[1:], strict=False)]
+    middle = [f"over {low}, up to {high}" for low, high in pairwise(words)]
     names = [f"up to {words[0]}", *middle, f"over {words[-1]}"]
     return pd.cut(values, [-np.inf, *cuts, np.inf], labels=names)

@@ -35,7 +35,7 @@ def inspect_columns(
     """
     if happened.all() or not happened.any() or label not in model.classes_.tolist():
         return []
-    if isinstance(X, Examples) and not hasattr(model, "table_of"):
+    if isinstance(X, Examples) and getattr(model, "flattening_", None) is None:
         return []
     column = model.classes_.tolist().index(label)
 

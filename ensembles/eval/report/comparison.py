@@ -102,7 +102,7 @@ class Comparison:
         )
 
     def means(self, column: str | None = None) -> pd.DataFrame:
-        """Return the mean by data set and model, over the folds that define it; NaN if any failed."""
+        """Return each set and model's mean over the folds that define it; NaN if one fails."""
         cells = self.scores.groupby(["dataset", "model"])
         table = cells[column or self.metric].mean().where(cells["error"].count() == 0).unstack()
         return table.reindex(index=self.datasets.index, columns=list(self.origins))
@@ -115,7 +115,7 @@ class Comparison:
         return in_order(pd.concat(tables, ignore_index=True) if tables else pd.DataFrame())
 
     def assessment(self, dataset: str | None = None) -> Assessment:
-        """Return calibration, thresholds, subgroups and the rest, for one data set or the only one."""
+        """Return the pooled figures of one data set, by default of the only one."""
         if dataset is None and len(self.datasets) > 1:
             raise ValueError("There are several data sets: name one.")
         name = self.datasets.index[0] if dataset is None else dataset
@@ -261,14 +261,18 @@ class Comparison:
             lines.append(f"Left out of the ranking, as a model has no score there: {left_out}.")
         return lines
 
+    def on_best(self) -> list[str]:
+        """Return a few sentences on the best model."""
+        if len(self.datasets) == 1:
+            only = self.detailed.values()
+            return [line for each in only for line in findings.on_model(each, each.models[0])]
+        if self.ranked.empty:
+            return []
+        return list(findings.on_suite(self.summary, self.metric, len(self.ranked), self.pooled))
+
     def findings(self) -> list[str]:
         """Return the few lines with which the page opens."""
-        lines = []
-        if len(self.datasets) == 1:
-            for each in self.detailed.values():
-                lines += findings.on_model(each, each.models[0])
-        elif not self.ranked.empty:
-            lines += findings.on_suite(self.summary, self.metric, len(self.ranked), self.pooled)
+        lines = self.on_best()
         if self.ranked.shape[1] > 1:
             best, *rest = self.ranked.columns
             tests = verdicts.on_tests(self.significance, best, rest)[1:]

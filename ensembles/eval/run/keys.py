@@ -14,6 +14,7 @@ import joblib
 import pandas as pd
 from sklearn.base import BaseEstimator
 
+from ensembles.datasets import Dataset
 from ensembles.eval.run.imports import OUR_PACKAGES, distribution_versions, imported_files
 
 _ROOT = Path(__file__).parents[3]
@@ -48,6 +49,11 @@ def data_key(X: object) -> str:
     except TypeError:  # cells that cannot be hashed, such as lists
         rows = pd.util.hash_pandas_object(X.map(repr), index=False)
     return digest(columns, rows.to_numpy())
+
+
+def report_key(data: Dataset) -> str:
+    """Return a fingerprint of the columns that change a report, but no fold."""
+    return digest([data_key(pd.DataFrame(c)) for c in (data.by, data.amount) if c is not None])
 
 
 def model_key(estimator: BaseEstimator, module: str | None = None) -> str:

@@ -12,6 +12,7 @@ from sklearn.base import BaseEstimator
 
 from ensembles.datasets import Dataset
 from ensembles.datasets.fundus.photographs import CONTROL_SUFFIX
+from ensembles.eval.metrics.names import DEFINED_ON_ONE_CLASS, METRICS
 from ensembles.eval.models import (
     RELATIONAL_DEFAULT,
     RELATIONAL_MODELS,
@@ -47,6 +48,7 @@ class Plan(NamedTuple):
     datasets: pd.DataFrame
     unread: dict[str, str]
     sources: dict[str, Dataset]  # the rows that the folds number
+    protocol: Protocol  # as asked, unless no test fold defines its metric
 
 
 def plan_models(models: Models, seed: int) -> list[PlannedModel]:
@@ -107,8 +109,13 @@ def make_plan(
     datasets = pd.DataFrame(facts.values(), pd.Index(facts, name="dataset"))
     if len(loaders) > MOST_DESCRIBED:
         log(_describe_suite(datasets))
+    if protocol.metric not in DEFINED_ON_ONE_CLASS and not any(map(_tests_two_classes, tasks)):
+        note = f" No fold defines {METRICS[protocol.metric]}, so the Brier score ranks the models."
+        log(note.strip())
+        datasets["notes"] += note
+        protocol = replace(protocol, metric="brier")
     used = {task.model.name: task.model for task in tasks}
-    return Plan(tasks, copies_tasks, list(used.values()), datasets, unread, sources)
+    return Plan(tasks, copies_tasks, list(used.values()), datasets, unread, sources, protocol)
 
 
 def _by_name(models: Iterable[Model]) -> dict[str, Model]:
@@ -152,6 +159,10 @@ def _tasks(data: FoldedData, models: list[PlannedModel], n_inspected: int = 0) -
     inspected = set(islice(mixed, n_inspected))
     splits = range(len(data.folds))
     return [Task(data, model, split, split in inspected) for model in models for split in splits]
+
+
+def _tests_two_classes(task: Task) -> bool:
+    return is_mixed(task.data.codes[task.data.folds[task.split].test()])
 
 
 def _weight_notes(data: FoldedData, models: list[PlannedModel]) -> list[str]:

@@ -21,7 +21,6 @@ from ensembles.eval.report.plots.style import (
     style_of,
 )
 from ensembles.eval.report.suite import ODDS_FACTORS
-from ensembles.eval.report.wording import percent
 
 
 def calibration(assessment: Assessment, figure: Figure) -> str | None:
@@ -152,8 +151,8 @@ def money(assessment: Assessment, figure: Figure) -> str | None:
     scored = assessment.scored(models[0])
     total = (scored.weights * scored.amounts)[scored.happened].sum()
     return (
-        f"The share of the positive rows' {total:,.0f} that the alerts catch; they are "
-        f"{percent(assessment.prevalence)} of the rows. The band is the 95% interval of {models[0]}."
+        f"The share of the positive rows' {total:,.0f} that the alerts catch. The band is the 95% "
+        f"interval of {models[0]}."
     )
 
 

@@ -94,18 +94,19 @@ DOUBLING = "d0(X) :- X > 0. " + "".join(f"d{i + 1}(X) :- d{i}(X), d{i}(X). " for
         ("rmode(member(+X, [a])).", "", "line 3: the built-in member/2"),
         ("rmode(m(+K, #[bad])).", "", "line 3: .*leak"),
         ("rmode(r(+K)).", "r(K) :- m(K, bad).", "line 3: .*leak"),
-        ("", "r(X) :- s(X).\ns(X) :- r(X).", r"x\.bg, line \d: recursion"),
-        ("", "\nr(X, Y) :- Y is X + 1.", "line 2: is/2"),
-        ("", "r(X) :- (a -> b ; c).", "line 1: ->/2"),
-        ("", "r([H|T]).", "line 1: list patterns"),
+        ("rmode(r(+K)).", "r(X) :- s(X).\ns(X) :- r(X).", r"x\.bg, line \d: recursion"),
+        ("rmode(r(+K, -Y)).", "\nr(X, Y) :- Y is X + 1.", "line 2: is/2"),
+        ("rmode(s(+K)).", "s(X) :- r(X). r(X) :- (a -> b ; c).", "line 1: ->/2"),
+        ("rmode(r(+K)).", "r([H|T]).", "line 1: list patterns"),
         ("", ":- consult(other).", "line 1: the directive consult"),
         ("", "a.\nb(c", "line 2: the last clause has no full stop"),
         ("", "a(b).\na(c) a(d).", "line 2: cannot read"),
         ("", "a(" * 5000 + "b" + ")" * 5000 + ".", "nested over 50"),
-        ("", CHAIN, "nested over 100"),
-        ("", "r :- " + ", ".join(["(a ; b)"] * 40) + ".", "over 1000 alternatives"),
+        ("rmode(r0(+K)).", CHAIN, "nested over 100"),
+        ("rmode(r).", "r :- " + ", ".join(["(a ; b)"] * 40) + ".", "over 1000 alternatives"),
         ("rmode(d40(+X)).", DOUBLING, "over 100 literals"),
         ("rmode(r(+K)).", "r(A) :- " + "part(_, _), " * 9 + "part(A, _).", "line 1: A join has"),
+        ("", "m(K, bad) :- part(K, _), !.", "line 1: !/0"),
         ("", "m(1, good).", "example 1 has several classes"),
     ],
     ids=lambda value: value[:24],
@@ -124,6 +125,15 @@ SAMPLES = [
         "lookahead(part(P), eq(P, #[p1])).",
         "weak(p1). risky(P) :- part(P), \\+ weak(P). eq(X, X).",
     ),
+    (
+        KEYS,
+        PREDICT + "root((m(K, C), part(K, P))). m_estimate(m(2)). exhaustive_lookahead(1). "
+        "typed_language(yes). type(part(k, p)). type(eq(p, p)). type(eq(k, k)). accuracy(0.9). "
+        "rmode(part(+K, -P)). rmode(#(1*2*X: member(X, [p0, p1]), eq(+P, X))). "
+        "auto_lookahead(part(K, P), [P]).",
+        "eq(A, B) :- A == B. first([H|T], H).",
+    ),
+    (KEYS, "predict(n(+k, +p, -c)). rmode(part(+K, #)).", "n(K, P, C) :- part(K, P), m(K, C)."),
 ]
 WORDS = ["X", "G", "N", "_", "+X", "-Y", "#", "#[]", "#[1,a]", "[]", "0", "-1.5", "part", "node"]
 WORDS += ["good", "graph", "same", "heavy", "'$model'", "true", "'\\x0\\'", "f(X)", "X > 1", ""]

@@ -1,0 +1,34 @@
+"""Where a file that a run writes besides its results folder may go."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from ensembles.datasets.read.tables import SUFFIXES
+from ensembles.datasets.relational import RELATIONAL
+from ensembles.eval.assessment.held_out import COLUMNS
+
+
+def check_extra_file(path: Path, option: str, inputs: Iterable[Path]) -> bool:
+    """Refuse a path that cannot be written, or is an input. Tell whether it holds anything."""
+    if path.is_dir() or not path.parent.is_dir():
+        raise ValueError(f"{option} must name a file in a folder that exists, unlike {path}.")
+    if path.exists() and any(each.exists() and path.samefile(each) for each in inputs):
+        raise ValueError(f"{path} is an input of this run. Give {option} another name.")
+    return path.is_file() and path.stat().st_size > 0
+
+
+def check_predictions_file(path: Path, inputs: list[Path], folders: list[Path | None]) -> None:
+    """Refuse to replace anything but earlier predictions, or to put rows among the results."""
+    advice, place = "Give --predictions another name.", path.resolve()
+    if any(folder and place.is_relative_to(folder.resolve()) for folder in folders):
+        raise ValueError(f"{path} is in the results folder, which holds no row of data. {advice}")
+    holds_something = check_extra_file(path, "--predictions", inputs)
+    if any(each.is_dir() and place.parent == each.resolve() for each in inputs):
+        raise ValueError(f"{path} would be read as a data set by the next run. {advice}")
+    if path.suffix.lower() in {*SUFFIXES, *RELATIONAL, ".zip"} - {".csv"}:
+        raise ValueError(f"Predictions are written as CSV, not as {path.suffix}. {advice}")
+    if holds_something:
+        header = ",".join(COLUMNS).encode()
+        with path.open("rb") as file:
+            if file.read(len(header) + 1).rstrip(b",\r\n") != header:
+                raise ValueError(f"{path} exists and is not a file of predictions. {advice}")

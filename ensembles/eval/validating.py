@@ -1,0 +1,317 @@
+"""``validate``: the report of a fitted model on rows that it has never seen."""
+
+import os
+import warnings
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from sklearn.utils.validation import check_is_fitted
+
+from ensembles.datasets import Dataset
+from ensembles.datasets.labels import choose_positive, match_labels
+from ensembles.datasets.output import write_csv
+from ensembles.datasets.roles import Column, Roles, split_roles, with_reported
+from ensembles.datasets.screening import checked_groups, first_spellings, labelled
+from ensembles.decision.recalibration import (
+    RecalibratedClassifier,
+    Recalibration,
+    original_model,
+    positive_class,
+)
+from ensembles.decision.thresholds import decided_classes
+from ensembles.eval.assessment.assessment import Assessment, check_threshold
+from ensembles.eval.assessment.held_out import HeldOut, TestedFold
+from ensembles.eval.assessment.shift import shift_table
+from ensembles.eval.destinations import check_extra_file, check_predictions_file
+from ensembles.eval.metrics.effects import inspect_columns
+from ensembles.eval.metrics.predictions import (
+    Prediction,
+    class_codes,
+    class_scores,
+    judged_class,
+    raw_output,
+    recorded_warnings,
+)
+from ensembles.eval.report.page import write_outputs
+from ensembles.eval.report.validation import RECALIBRATED, Validation
+from ensembles.eval.run import folder as folders
+from ensembles.eval.run import keys
+from ensembles.saving import is_model_file, load, save
+from trees.data.folds import deal_folds
+from trees.data.schema import Schema, allow_unfamiliar
+from trees.estimators.base import Classifier
+from trees.logic import Examples
+from trees.typing import Label, TableLike
+
+N_FOLDS = 5  # on which a recalibration is judged
+
+
+class Cohort(NamedTuple):
+    """Rows to validate on, with notes on their reading, and the files of them and of the model."""
+
+    name: str
+    roles: Roles
+    notes: Sequence[str] = ()
+    files: Sequence[Path] = ()
+    model_file: Path | None = None
+
+
+class Settings(NamedTuple):
+    """The arguments of ``validate`` that are no columns."""
+
+    positive: Label | None = None
+    drop_unlabelled: bool = False
+    threshold: float | None = None
+    recalibrate: str | os.PathLike[str] | bool = False
+    predictions: str | os.PathLike[str] | None = None
+    seed: int = 0
+    out: str | os.PathLike[str] | bool = False
+    command: str | None = None
+
+
+def validate(
+    model: Any,
+    X: TableLike | Examples,
+    y: Column,
+    *,
+    sample_weight: ArrayLike | None = None,
+    groups: Column | None = None,
+    by: Column | Sequence[str] | None = None,
+    amount: Column | None = None,
+    positive: Label | None = None,
+    drop_unlabelled: bool = False,
+    threshold: float | None = None,
+    recalibrate: str | os.PathLike[str] | bool = False,
+    predictions: str | os.PathLike[str] | None = None,
+    seed: int = 0,
+    out: str | os.PathLike[str] | bool = False,
+) -> Validation:
+    """Report on a fitted model in another cohort or a later month. The model is not changed.
+
+    Parameters
+    ----------
+    model : classifier, str or path
+        A fitted scikit-learn classifier, or the file of a saved one.
+    X : DataFrame, array-like of shape (n_rows, n_columns), or Examples
+        Rows that did not train the model. A DataFrame may hold other columns too.
+    y : str or array-like of shape (n_rows,)
+        The labels, or the name of their column. They may be spelt otherwise than in training.
+    sample_weight : array-like of shape (n_rows,), default=None
+        Each row's weight in the figures.
+    groups : str or array-like of shape (n_rows,), default=None
+        Each row's patient, account or site. Intervals then resample these.
+    by : str, list of str or array-like of shape (n_rows,), default=None
+        The columns whose values make subgroups.
+    amount : str or array-like of shape (n_rows,), default=None
+        The money at stake in each row.
+    positive : label, default=None
+        The class to report on. The default is the model's ``pos_label_``; for a model that has
+        none, 1, true or yes, or else the rarest.
+    drop_unlabelled : bool, default=False
+        Whether to leave out the rows that have no label, which are otherwise an error.
+    threshold : float, default=None
+        The risk at which decisions are shown. The default is the model's ``threshold_``, or else
+        the prevalence.
+    recalibrate : bool, str or path, default=False
+        Whether to make ``Validation.recalibrated``; a path also saves it.
+    predictions : str or path, default=None
+        A CSV file to write ``Validation.predictions`` to, outside the results folder.
+    seed : int, default=0
+        Seeds the resamples.
+    out : str, path or bool, default=False
+        The results folder, or True for one under ``results/``. With False, none is written.
+
+    Returns
+    -------
+    Validation
+        The figures with their intervals, and each column's shift against training.
+
+    Examples
+    --------
+    >>> import keel
+    >>> from ensembles import EATClassifier
+    >>> from ensembles.eval import validate
+    >>> X, y = keel.load("pima")
+    >>> model = EATClassifier().fit(X[:400], y[:400])
+    >>> heavier = X[400:].assign(Mass=X["Mass"] + 9)
+    >>> validate(model, heavier, y[400:]).shift.loc[0, "column"]
+    'Mass'
+    """
+    file, name = None, type(model).__name__
+    if isinstance(model, str | os.PathLike):
+        file, name, model = Path(model), Path(model).name, load(model)
+    check_is_fitted(model)
+    if not hasattr(model, "classes_"):
+        raise ValueError(f"A {name} is not a classifier.")
+    names = list(getattr(model, "feature_names_in_", ()))
+    if isinstance(X, np.ndarray | list) and np.shape(X)[1:] == (len(names),):
+        X = pd.DataFrame(X, columns=names).infer_objects()
+    weights = None if sample_weight is None else np.asarray(sample_weight, float)
+    keep = [*names, groups] if isinstance(X, Examples) and isinstance(groups, str) else names
+    roles = with_reported(split_roles(X, y, groups, weights=weights, keep=keep), by, amount)
+    settings = Settings(positive, drop_unlabelled, threshold, recalibrate, predictions, seed, out)
+    return validate_cohort(name, model, Cohort("data", roles, model_file=file), settings)
+
+
+def validate_cohort(name: str, model: Any, cohort: Cohort, settings: Settings) -> Validation:
+    """Do the work of ``validate``, and write what it is asked to."""
+    check_threshold(settings.threshold)
+    data, codes = _as_dataset(model, cohort, settings)
+    fingerprint = keys.digest(keys.data_key(data.X), codes, data.groups, data.weights)
+    sources = [str(each.resolve()) for each in cohort.files]
+    study = {"data": sources or [f"data.{fingerprint}"], "model": name}
+    out = folders.default_folder(study) if settings.out is True else settings.out
+    folder = Path(out) if out else None
+    _check_destinations(
+        model, [*cohort.files, *filter(None, [cohort.model_file])], settings, folder
+    )
+    if folder:
+        folders.check(folder, study)
+    result = replace(_assess(name, model, data, codes, settings), folder=folder)
+    if result.recalibrated is not None and not isinstance(settings.recalibrate, bool):
+        save(result.recalibrated, settings.recalibrate)
+    if settings.predictions is not None:
+        write_csv(result.predictions, settings.predictions)
+    if folder:
+        said = [each.prediction for each in result.assessment.held_out.values()]
+        asked = result.assessment.threshold, str(data.positive), settings.seed
+        results_key = keys.digest(fingerprint, said, asked, keys.report_key(data))
+        details = {"command": settings.command, "versions": result.versions}
+        with folders.locked(folder):
+            folders.record_study(folder, study)
+            folders.record_results(folder, results_key, details)
+            write_outputs(result, folder, settings.command)
+    return result
+
+
+def _check_destinations(
+    model: Any, inputs: list[Path], settings: Settings, folder: Path | None
+) -> None:
+    if settings.predictions is not None:
+        check_predictions_file(Path(settings.predictions), inputs, [folder])
+    if isinstance(settings.recalibrate, bool):
+        return
+    path = Path(settings.recalibrate)
+    if not isinstance(original_model(model), Classifier):
+        raise ValueError("Only this package's models can be saved: use recalibrate=True instead.")
+    if settings.predictions is not None and Path(settings.predictions).resolve() == path.resolve():
+        raise ValueError("--recalibrate and --predictions name the same file.")
+    if folder and path.parent.resolve() == folder.resolve() and path.name not in folders.OUTPUTS:
+        folder.mkdir(parents=True, exist_ok=True)
+    if check_extra_file(path, "--recalibrate", inputs) and not is_model_file(path):
+        raise ValueError(f"{path} exists and is not a model. Give --recalibrate another name.")
+
+
+def _as_dataset(model: Any, cohort: Cohort, settings: Settings) -> tuple[Dataset, np.ndarray]:
+    """Return the rows that count, with the model's own labels, and the codes of these."""
+    classes = np.asarray(model.classes_)
+    is_class = cohort.roles.y.isin(classes.tolist())  # as "NA" or "?" may be
+    roles, notes = labelled(cohort.roles, settings.drop_unlabelled, bool(is_class.all()))
+    if roles.weights is not None:
+        if not (np.isfinite(roles.weights) & (roles.weights >= 0)).all() or not roles.weights.any():
+            raise ValueError("sample_weight must hold numbers of 0 or more, and not only 0.")
+        roles = roles.only(np.flatnonzero(roles.weights))
+    codes, respelt = match_labels(roles.y, classes)
+    positive = None if settings.positive is None else choose_positive(classes, settings.positive)
+    if positive is None and len(classes) == 2:
+        has_own = getattr(model, "pos_label_", None) is not None or len(set(codes)) < 2
+        own = classes.tolist()[positive_class(model)]
+        positive = own if has_own else choose_positive(classes[codes], None)
+    data = Dataset(
+        cohort.name,
+        _features(model, roles.X),
+        classes[codes],
+        positive,
+        groups=None if roles.groups is None else checked_groups(roles.groups),
+        notes=(*cohort.notes, *notes, *respelt),
+        weights=None if roles.weights is None else roles.weights.to_numpy(),
+        rows=roles.y.index.to_numpy() - 1,
+        group_names=None if roles.groups is None else first_spellings(roles.groups),
+        by=roles.by,
+        amount=roles.amount,
+    )
+    return data, codes
+
+
+def _features(model: Any, X: pd.DataFrame | Examples) -> pd.DataFrame | Examples:
+    """Leave out the columns that the model does not read, as these may name people."""
+    schema, names = getattr(model, "schema_", None), getattr(model, "feature_names_in_", None)
+    if isinstance(X, Examples) or getattr(model, "flattening_", None) is not None:
+        return X
+    if isinstance(schema, Schema) and schema.named:
+        return pd.DataFrame(schema.align(X)) if set(schema.names) != set(X.columns) else X
+    if absent := [name for name in (() if names is None else names) if name not in X]:
+        raise ValueError(f"Columns that the model was fitted on are missing: {absent[:10]}")
+    return X if names is None else X[list(names)]
+
+
+def _assess(
+    name: str, model: Any, data: Dataset, codes: np.ndarray, settings: Settings
+) -> Validation:
+    classes, rows = np.asarray(model.classes_), np.arange(len(codes))
+    weights = np.ones(len(codes)) if data.weights is None else data.weights
+    positive = None if data.positive is None else classes.tolist().index(data.positive)
+    judged, recalibrated = judged_class(codes, positive), None
+    # New levels and other ranges are what a validation is to find, so they are no error.
+    with allow_unfamiliar(), recorded_warnings() as raised:
+        warnings.filterwarnings("ignore", "X has feature names")  # which were added here
+        X = data.X
+        if isinstance(X, Examples) and getattr(model, "flattening_", None) is not None:
+            X = model.table_of(X)
+        prediction = _predict(model, X)
+        effects = inspect_columns(model, X, codes == judged, weights, classes[judged], X)
+        folds = {name: TestedFold(0, 0, rows, prediction.reported(positive), effects)}
+        if settings.recalibrate is not False:
+            recalibrated = RecalibratedClassifier(original_model(model)).fit(X, data.y, weights)
+            first = recalibrated.estimator
+            before = prediction if first is model else _predict(first, X)
+            fair = _recalibrated_apart(first, before, codes, weights, data.groups, settings.seed)
+            folds[RECALIBRATED] = TestedFold(0, 0, rows, fair.reported(positive))
+        shift = shift_table(model, data.X)
+    threshold = settings.threshold
+    if threshold is None and positive == positive_class(model):
+        own = getattr(model, "threshold_", None)
+        threshold = float(own) if isinstance(own, float) and 0 < own < 1 else None
+    held_out = {each: HeldOut.of([fold]) for each, fold in folds.items()}
+    return Validation(
+        Assessment(data, classes, held_out, threshold, settings.seed),
+        shift,
+        pd.DataFrame({"model": name, "warning": raised}),
+        recalibrated,
+        keys.versions() | keys.library_versions([model]),
+    )
+
+
+def _predict(model: Any, X: pd.DataFrame | Examples) -> Prediction:
+    scores = class_scores(model, raw_output(model, X), model.classes_)
+    decided = class_codes(model.predict(X), model.classes_)
+    return Prediction(scores, decided, hasattr(model, "predict_proba"))
+
+
+def _recalibrated_apart(
+    model: Any,
+    before: Prediction,
+    codes: np.ndarray,
+    weights: np.ndarray,
+    groups: np.ndarray | None,
+    seed: int,
+) -> Prediction:
+    """Return each row's risk and decision by a recalibration on the other folds' rows."""
+    for code in range(before.scores.shape[1]):
+        if groups is not None and len(np.unique(groups[codes == code])) < 2:
+            groups = None  # no fold could then both learn from the class and test it
+    folds = deal_folds(codes, groups, N_FOLDS, np.random.default_rng(seed))
+    risks, decided = before.scores.copy(), before.decided.copy()
+    for test in (folds == fold for fold in np.unique(folds)):
+        known = (each[~test] for each in (before.scores, before.decided, codes, weights))
+        fitted = Recalibration.fit(model, *known)
+        risks[test] = fitted.risks(before.scores[test])
+        if fitted.weights is not None:
+            rule = positive_class(model), fitted.threshold, fitted.weights
+            decided[test] = decided_classes(risks[test], *rule)
+    return Prediction(risks, decided, True)
