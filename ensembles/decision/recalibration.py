@@ -216,10 +216,11 @@ def _decision_weights(
         if not takes_likeliest or isinstance(asked, dict):
             return None
         before = np.ones(len(totals))
-    balanced = 1 / np.maximum(totals, 0.5)
+    rebalances = asked == "balanced" or getattr(model, "_rebalances", False)
     if isinstance(asked, dict):
-        factors = np.array([asked.get(label, 1.0) for label in model.classes_.tolist()], float)
-        weights = factors * (balanced if getattr(model, "_rebalances", False) else 1)
+        weights = np.array([asked.get(label, 1.0) for label in model.classes_.tolist()], float)
     else:  # a model's own weights are either equal, or balance the classes of its training rows
-        weights = balanced if asked == "balanced" or np.ptp(before) > 1e-9 else before
+        weights, rebalances = np.ones(len(totals)), rebalances or np.ptp(before) > 1e-9
+    if rebalances:
+        weights /= np.maximum(totals, 0.5)
     return np.asarray(weights / weights.sum())

@@ -265,19 +265,20 @@ def _assess(
             X = model.table_of(X)
         prediction = _predict(model, X)
         effects = inspect_columns(model, X, codes == judged, weights, classes[judged], X)
-        folds = {name: TestedFold(0, 0, rows, prediction.reported(positive), effects)}
+        tested = TestedFold(0, 0, rows, prediction.reported(positive), effects)
+        held_out = {name: HeldOut.of([tested])}
         if settings.recalibrate is not False:
             recalibrated = RecalibratedClassifier(original_model(model)).fit(X, data.y, weights)
             first = recalibrated.estimator
             before = prediction if first is model else _predict(first, X)
             fair = _recalibrated_apart(first, before, codes, weights, data.groups, settings.seed)
-            folds[RECALIBRATED] = TestedFold(0, 0, rows, fair.reported(positive))
+            tested = TestedFold(0, 0, rows, fair.reported(positive))
+            held_out[RECALIBRATED] = HeldOut.of([tested])._replace(ranks=False)
         shift = shift_table(model, data.X)
     threshold = settings.threshold
     if threshold is None and positive == positive_class(model):
         own = getattr(model, "threshold_", None)
         threshold = float(own) if isinstance(own, float) and 0 < own < 1 else None
-    held_out = {each: HeldOut.of([fold]) for each, fold in folds.items()}
     return Validation(
         Assessment(data, classes, held_out, threshold, settings.seed),
         shift,

@@ -92,6 +92,11 @@ class Assessment:
         return [name for name, each in self.held_out.items() if each.prediction.is_risk]
 
     @property
+    def ranking_models(self) -> list[str]:
+        """The models that put the rows in an order of their own."""
+        return [name for name, each in self.held_out.items() if each.ranks]
+
+    @property
     def label(self) -> object:
         """The class that is set against the rest."""
         return self.classes.tolist()[self._judged]
@@ -261,9 +266,14 @@ class Assessment:
     @cached_property
     def _estimates(self) -> dict[str, Estimates]:
         return {
-            m: estimate(self.scored(m), m in self.risk_models, self.request, self._bootstrap)
-            for m in self.models
+            m: self._estimate(m, self.scored(m), self.request, self._bootstrap) for m in self.models
         }
+
+    def _estimate(
+        self, model: str, scored: Scored, request: Request, bootstrap: Bootstrap
+    ) -> Estimates:
+        found = estimate(scored, model in self.risk_models, request, bootstrap)
+        return found if model in self.ranking_models else found.without_ranking()
 
     def _of_part(
         self, names: tuple[str, ...], among: np.ndarray, code: int
@@ -275,8 +285,7 @@ class Assessment:
         found: dict[tuple[object, ...], pd.DataFrame] = {}
         for model, held_out in self.held_out.items():
             scored = self.scored(model, code).only(among[held_out.rows])
-            is_risk = model in self.risk_models
-            found[*names, *counts, model] = estimate(scored, is_risk, request, bootstrap).table
+            found[*names, *counts, model] = self._estimate(model, scored, request, bootstrap).table
         return found
 
     def _holds_codes(self, column: pd.Series) -> bool:

@@ -46,7 +46,7 @@ def _describe(column: pd.Series, masks: list[np.ndarray]) -> Iterator[list[str]]
         levels = counts.index[counts >= MIN_ROWS][:MOST_SHOWN_LEVELS].sort_values()
         names = list(map(level_name, levels))
         sizes = [part.value_counts().reindex(levels, fill_value=0).tolist() for part in parts]
-        if counts[levels].sum() < counts.sum():
+        if counts.loc[levels].sum() < counts.sum():
             names.append("(others)")
             sizes = [[*each, len(p) - sum(each)] for each, p in zip(sizes, parts, strict=True)]
         yield from map(list, zip(names, *map(_counts, sizes), strict=True))

@@ -1,6 +1,6 @@
 """One model's figures on some rows, with intervals, and its differences from another's."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -20,7 +20,7 @@ _RANGES = {
     "net_benefit": (-np.inf, 1),
     "observed_expected": (0, np.inf),
     "threshold": (-np.inf, np.inf),
-    "money": (-np.inf, np.inf),
+    "money": (0, np.inf),
 }
 
 
@@ -30,6 +30,13 @@ class Estimates(NamedTuple):
     table: pd.DataFrame
     draws: pd.DataFrame
     tally: Tally  # in bins, with a row for each draw
+    steps: pd.Series  # how far one row would move each figure that is a count; else 0
+
+    def without_ranking(self) -> Self:
+        """Leave out the figures that depend on the order of the rows alone."""
+        figure, rule = (self.table.index.get_level_values(name) for name in Key._fields[:2])
+        kept = rule.isin(["", figures.RISK, figures.OWN]) & ~figure.isin(figures.OF_RANKING)
+        return self._replace(table=self.table[kept], draws=self.draws.loc[:, kept])
 
 
 def point_estimates(scored: Scored, is_risk: bool, request: Request) -> dict[Key, float]:
@@ -55,16 +62,23 @@ def estimate(scored: Scored, is_risk: bool, request: Request, bootstrap: Bootstr
     table = pd.DataFrame({"value": values, "low": low, "high": high}, keys)
     least, most = np.array([_RANGES.get(key.figure, (0, 1)) for key in exact]).T
     floor_low, floor_high = _small_sample_ends(exact, scored).T
-    table["low"] = np.maximum(np.fmin(low, floor_low), least)
-    table["high"] = np.minimum(np.fmax(high, floor_high), most)
-    return Estimates(table, pd.DataFrame(draws, columns=keys), binned[0])
+    table["low"] = np.maximum(np.fmin(low, floor_low), np.minimum(least, values))
+    table["high"] = np.minimum(np.fmax(high, floor_high), np.maximum(most, values))
+    steps = pd.Series(
+        [1 / each.out_of if each.out_of > 0 else 0.0 for each in exact.values()], keys
+    )
+    return Estimates(table, pd.DataFrame(draws, columns=keys), binned[0], steps)
 
 
 def difference(one: Estimates, other: Estimates, bootstrap: Bootstrap) -> pd.DataFrame:
     """Return the first model's figures less the second's, with intervals from the same draws."""
     shared = one.draws.columns.intersection(other.draws.columns, sort=False)
     gaps = one.draws[shared].to_numpy() - other.draws[shared].to_numpy()
-    low, high = bootstrap.interval(gaps)
+    # Two models may differ on too few rows for resampling to show it. As in Agresti and Min's
+    # interval for paired shares, the variance of one more such row is added.
+    more = stats.norm.isf(LEVEL / 2) * np.maximum(one.steps[shared], other.steps[shared]).to_numpy()
+    below, above = np.hypot(bootstrap.interval(gaps) - gaps[0], more)
+    low, high = gaps[0] - below, gaps[0] + above
     return pd.DataFrame({"value": gaps[0], "low": low, "high": high}, shared)
 
 
@@ -97,7 +111,9 @@ def _small_sample_ends(exact: Figures, scored: Scored) -> np.ndarray:
     values = np.array([each.values[0] for each in exact.values()])
     ends = _wilson(values, np.array([each.out_of for each in exact.values()]) * worth)
     for j, (key, value) in enumerate(zip(exact, values, strict=True)):
-        if key.rule == figures.FALSE_ALARMS and key.figure in ("sensitivity", "ppv"):
+        if key.figure == "net_benefit":  # which is no share
+            ends[j] = np.nan
+        elif key.rule == figures.FALSE_ALARMS and key.figure in ("sensitivity", "ppv"):
             if (1 - key.at) ** n_negative > LEVEL / 2:  # the true cut may lie above all negatives
                 ends[j, 0] = value * 0
         elif min(n_positive, n_negative) >= FEW:

@@ -9,6 +9,7 @@ from ensembles.eval.metrics import calibration
 
 # The rules by which rows are alerted on.
 RISK, FALSE_ALARMS, TOP, TOP_LOSS, OWN = "risk", "false_alarm_rate", "top", "top_by_loss", "own"
+OF_RANKING = ("auroc", "average_precision")
 
 
 class Key(NamedTuple):
@@ -20,7 +21,7 @@ class Key(NamedTuple):
 
 
 class Figure(NamedTuple):
-    """A value for each weighting and, for a share of some rows, how many those are in the first."""
+    """A value for each weighting and, if it is a count among some rows, the number of those."""
 
     values: np.ndarray
     out_of: float = np.nan
@@ -84,7 +85,9 @@ def at_risks(tally: Tally, thresholds: tuple[float, ...], rule: str = RISK) -> F
         if rule == RISK:
             gain = alerts.hits - alerts.alarms * threshold / (1 - threshold)
             benefit = _ratio(gain, totals.hits + totals.alarms)
-            found[Key("net_benefit", rule, threshold)] = Figure(benefit)
+            found[Key("net_benefit", rule, threshold)] = Figure(
+                benefit, totals.hits[0] + totals.alarms[0]
+            )
     return found
 
 

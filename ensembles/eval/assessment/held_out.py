@@ -24,12 +24,16 @@ class TestedFold(NamedTuple):
 
 
 class HeldOut(NamedTuple):
-    """The folds end to end. ``folds`` has each one's ``repeat``, ``fold`` and ``size``."""
+    """The folds end to end. ``folds`` has each one's ``repeat``, ``fold`` and ``size``.
+
+    ``ranks`` is False for a recalibration: it keeps the rows' order, but its folds' maps would not.
+    """
 
     rows: np.ndarray
     prediction: Prediction
     folds: pd.DataFrame
     effects: list[State]
+    ranks: bool = True
 
     @classmethod
     def of(cls, folds: list[TestedFold]) -> Self:

@@ -6,9 +6,17 @@ from trees.data.schema import Schema
 
 
 def typed_table(table: pd.DataFrame) -> pd.DataFrame:
-    """Return the columns as a model reads them: numbers, dates, flags and categories."""
+    """Return the columns as a model reads them: numbers, dates and categories."""
     schema = Schema.learn(table)
-    return schema.decode(schema.encode_and_count(table).values)
+    typed = schema.decode(schema.encode_and_count(table).values)
+    for name, kind, dtype in zip(schema.names, schema.kinds, table.dtypes, strict=True):
+        if kind == "flag" and dtype.kind in "iuf":
+            typed[name] = typed[name].astype(float)
+        elif kind == "flag":
+            typed[name] = typed[name].map(str, na_action="ignore").astype("category")
+        elif kind == "text" and dtype != "category":  # which has an order of its own
+            typed[name] = typed[name].cat.reorder_categories(sorted(typed[name].cat.categories))
+    return typed
 
 
 def level_name(value: object) -> str:

@@ -86,8 +86,8 @@ def _wide(tidy: pd.DataFrame, columns: dict[str, Key], signed: bool = False) -> 
         heading = headings[Key(*row[list(Key._fields)])]
         text = with_interval(row["figure"], row, signed=signed)
         lines.setdefault(tuple(row[names]), {})[heading] = text
-    rows = [dict(zip(names, key, strict=True)) | cells for key, cells in lines.items()]
-    return pd.DataFrame(rows, columns=[*names, *columns]).fillna(DASH)
+    rows = [[*key, *(cells.get(name, DASH) for name in columns)] for key, cells in lines.items()]
+    return pd.DataFrame(rows, columns=[*names, *columns])
 
 
 def _at_false_alarm_rate(assessment: Assessment, columns: dict[str, Key]) -> pd.DataFrame:

@@ -45,7 +45,7 @@ def with_interval(figure: str, found: pd.Series, *, signed: bool = False) -> str
 
     def show(number: float) -> str:
         if figure == "money":
-            return short_number(number)
+            return ("+" if signed and number > 0 else "") + short_number(number)
         return f"{scale * number:{'+' * signed}z.{decimals}f}"
 
     text = show(found["value"]) + unit

@@ -11,6 +11,8 @@ import numpy as np
 import pandas as pd
 from sklearn.naive_bayes import GaussianNB
 
+from trees.logic import Examples
+
 ROOT = Path(__file__).parents[3]
 NB = "sklearn.naive_bayes:GaussianNB"
 LDA = "sklearn.discriminant_analysis:LinearDiscriminantAnalysis"
@@ -27,6 +29,20 @@ def write_table(path, seed=0):
     X, y = table(seed=seed)
     X.assign(outcome=y).to_csv(path, index=False)
     return path
+
+
+def accounts():
+    random = np.random.default_rng(0)
+    payments = pd.DataFrame({"account": random.integers(60, size=240), "sum": random.random(240)})
+    y = np.isin(np.arange(60), payments.loc[payments["sum"] > 0.9, "account"])
+    examples = Examples.from_frames(
+        {"accounts": pd.DataFrame({"id": range(60), "fraud": y}), "payments": payments},
+        examples="accounts",
+        target="fraud",
+        keys={"accounts": "id"},
+        links={"payments": {"account": "accounts"}},
+    )
+    return examples, y
 
 
 class Logged(GaussianNB):

@@ -16,11 +16,11 @@ from tests.ensembles.eval.samples import (
     NB,
     FailsWithFirstRow,
     Logged,
+    accounts,
     fits,
     table,
     write_table,
 )
-from trees.logic import Examples
 
 compare = partial(ensembles.eval.compare, n_jobs=0)
 
@@ -154,20 +154,6 @@ def test_missing_dask_gives_an_install_hint(monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
     with pytest.raises(ValueError, match=r'pip install ".\[dask\]"'):
         compare(*table(), models=NB, scheduler="tcp://127.0.0.1:0")
-
-
-def accounts():
-    random = np.random.default_rng(0)
-    payments = pd.DataFrame({"account": random.integers(60, size=240), "sum": random.random(240)})
-    y = np.isin(np.arange(60), payments.loc[payments["sum"] > 0.9, "account"])
-    examples = Examples.from_frames(
-        {"accounts": pd.DataFrame({"id": range(60), "fraud": y}), "payments": payments},
-        examples="accounts",
-        target="fraud",
-        keys={"accounts": "id"},
-        links={"payments": {"account": "accounts"}},
-    )
-    return examples, y
 
 
 def test_relational_data_gets_the_models_that_take_it():

@@ -57,7 +57,7 @@ def _of_comparison(result: Comparison) -> Drawings:
     if len(result.datasets) > 1 and not result.ranked.empty:
         panels, models = curves.Panels.of_comparison(result), list(result.ranked.columns)
         drawings |= _ranking_curves(panels) | {
-            "calibration": partial(curves.calibration, panels),
+            "calibration": partial(curves.calibration, result),
             "decision-curve": lambda on: risks.mean_decision_curve(result.pooled, models, on),
         }
     for prefix, assessment in result.detailed.items():

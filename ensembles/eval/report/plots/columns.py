@@ -76,7 +76,7 @@ def effects(assessment: Assessment, figure: Figure) -> str | None:
         is_text = isinstance(values[0], str)
         for place, (model, line) in enumerate(lines.items()):
             if not is_text:
-                style = line_of(assessment.models, model)
+                style = line_of(assessment.models, model, len(line["values"]))
                 (handles[model],) = axes.plot(line["values"], line["risks"], **style)
             elif line["values"] == values:
                 across = np.arange(len(values)) + _dodge(place, len(lines))

@@ -10,7 +10,14 @@ from matplotlib.figure import Figure
 from ensembles.eval.assessment.assessment import Assessment
 from ensembles.eval.metrics.scoring import CALIBRATION, GRID, PRECISION, ROC, mean_curves
 from ensembles.eval.report.comparison import Comparison
-from ensembles.eval.report.plots.style import REFERENCE, WIDTH, add_legend, line_of, shorten
+from ensembles.eval.report.plots.style import (
+    REFERENCE,
+    WIDTH,
+    add_legend,
+    line_of,
+    shorten,
+    style_of,
+)
 
 MOST_PANELS = 6  # with more data sets, curves are averaged
 
@@ -41,7 +48,7 @@ class Panels(NamedTuple):
     @classmethod
     def of_assessment(cls, assessment: Assessment) -> Self:
         """Make one panel of the pooled rows."""
-        curves = {model: assessment.ranking_curves(model) for model in assessment.models}
+        curves = {model: assessment.ranking_curves(model) for model in assessment.ranking_models}
         return cls({"": curves}, "of the pooled held-out rows")
 
 
@@ -64,14 +71,29 @@ def precision_recall(panels: Panels, figure: Figure) -> str | None:
     return f"Precision-recall curves, {panels.how}."
 
 
-def calibration(panels: Panels, figure: Figure) -> str | None:
-    """Draw the observed share of positives against the predicted risk."""
-    if not _draw(panels, figure, _calibration_points):
+def calibration(result: Comparison, figure: Figure) -> str | None:
+    """Draw the observed share against the predicted risk over all sets, in a panel a model."""
+    models = list(result.ranked.columns)
+    means = {
+        m: mean_curves([result.curves[name, m] for name in result.ranked.index]) for m in models
+    }
+    means = {model: each for model, each in means.items() if np.isfinite(each[CALIBRATION]).any()}
+    if not means:
         return None
-    for axes in figure.axes:
-        axes.set(xlabel="predicted risk", ylabel="observed share")
-        axes.plot([0, 1], [0, 1], **REFERENCE)
-    return f"Calibration in bins, {panels.how}. A true risk lies on the diagonal."
+    rows = math.ceil(len(means) / 5)
+    columns = math.ceil(len(means) / rows)
+    side = min(WIDTH / columns, 2.6)
+    figure.set_size_inches(side * columns, 0.4 + side * rows)
+    for i, (model, curves) in enumerate(means.items()):
+        axes = figure.add_subplot(rows, columns, i + 1)
+        axes.plot([0, 1], [0, 1], linestyle="--", **REFERENCE)
+        axes.plot(*_calibration_points(curves), color=style_of(models, model)["color"])
+        axes.set(title=shorten(model, 20), xticks=[0, 0.5, 1], yticks=[0, 0.5, 1])
+        axes.tick_params(labelleft=i % columns == 0)
+        axes.grid()
+    figure.supxlabel("predicted risk", size=8)
+    figure.supylabel("observed share", size=8)
+    return "Calibration, with the rows of all data sets in bins. True risks lie on the diagonal."
 
 
 def _calibration_points(curves: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -91,7 +113,7 @@ def _draw(panels: Panels, figure: Figure, points: Callable) -> bool:
         for model, curves in by_model.items():
             across, up = points(curves)
             is_empty &= np.isfinite(up).sum() < 2
-            handles += axes.plot(across, up, **line_of(models, model))
+            handles += axes.plot(across, up, **line_of(models, model, len(up)))
         axes.set_title(shorten(title))
         axes.locator_params(nbins=5)
         axes.grid()

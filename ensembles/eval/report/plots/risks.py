@@ -91,7 +91,7 @@ def decision_curve(assessment: Assessment, figure: Figure) -> str | None:
     handles = []
     for model in models:
         curve = _curve(assessment, model, "net_benefit", RISK)
-        line = line_of(assessment.models, model)
+        line = line_of(assessment.models, model, len(curve))
         handles += axes.plot(curve["at"], curve["value"], **line)
         if model == models[0]:
             _draw_band(axes, curve, line["color"])
@@ -114,7 +114,11 @@ def mean_decision_curve(pooled: pd.DataFrame, models: list[str], figure: Figure)
         return None
     figure.set_size_inches(WIDTH - 0.8, 3.6)
     axes = figure.subplots()
-    handles = [axes.plot(ODDS_FACTORS, curves.loc[m], **line_of(models, m))[0] for m in shown]
+    handles = []
+    for model in shown:
+        handles += axes.plot(
+            ODDS_FACTORS, curves.loc[model], **line_of(models, model, curves.shape[1])
+        )
     handles += _draw_default_policies(axes, ODDS_FACTORS, 1 - ODDS_FACTORS)
     axes.set_xscale("log", base=2)
     axes.xaxis.set_major_formatter("{x:g}")
@@ -126,7 +130,7 @@ def mean_decision_curve(pooled: pd.DataFrame, models: list[str], figure: Figure)
 
 def money(assessment: Assessment, figure: Figure) -> str | None:
     """Draw the share of the money that is caught against the number of alerts."""
-    figures, models = assessment.figures, assessment.models
+    figures, models = assessment.figures, assessment.ranking_models
     orders = {TOP: "alerts by risk", TOP_LOSS: "alerts by risk × amount"}
     rules = [r for r in orders if ((figures["rule"] == r) & (figures["figure"] == "money")).any()]
     if not rules or assessment.data.amount is None:
@@ -135,7 +139,8 @@ def money(assessment: Assessment, figure: Figure) -> str | None:
     panels, handles = figure.subplots(1, len(rules), sharey=True, squeeze=False)[0], {}
     for axes, rule in zip(panels, rules, strict=True):
         for model in models:
-            curve, line = _curve(assessment, model, "money_share", rule), line_of(models, model)
+            curve = _curve(assessment, model, "money_share", rule)
+            line = line_of(models, model, len(curve))
             (handles[model],) = axes.plot(curve["at"], curve["value"], **line)
             if model == models[0] and len(curve):
                 _draw_band(axes, curve, line["color"])

@@ -34,7 +34,14 @@ def per_dataset(result: Comparison, figure: Figure) -> str:
         size = 8 if n_panels == 1 else 6
         axes.set_yticks(np.arange(len(part)) + 0.5, map(shorten, part.index), fontsize=size)
         names = [shorten(name, 20) for name in part.columns]
-        axes.set_xticks(np.arange(len(names)) + 0.5, names, size=size, rotation=45, ha="left")
+        axes.set_xticks(
+            np.arange(len(names)) + 0.5,
+            names,
+            size=size,
+            rotation=45,
+            ha="left",
+            rotation_mode="anchor",
+        )
         axes.tick_params(length=0, labeltop=True, labelbottom=False)
         axes.set_ylim(rows, 0)
         axes.spines[:].set_visible(False)
@@ -43,7 +50,9 @@ def per_dataset(result: Comparison, figure: Figure) -> str:
         place = column + 0.5, row + 0.5
         panels[0].text(*place, f"{score:.3f}", color=ink, size=7, ha="center", va="center")
     label = f"{METRICS[result.metric]} behind the set's best"
-    figure.colorbar(cells, ax=panels, label=label, location="bottom", shrink=0.5, pad=0.01)
+    figure.colorbar(
+        cells, ax=panels, label=label, location="bottom", shrink=0.5, pad=0.03, aspect=40
+    )
     return (
         f"Each model's mean {METRICS[result.metric]} on each data set, in the order of "
         f"{table.columns[0]}'s score. The paler a cell, the nearer it is to the best of its row."

@@ -52,14 +52,14 @@ def style_of(models: Sequence[str], model: str) -> dict[str, Any]:
     }
 
 
-def line_of(models: Sequence[str], model: str) -> dict[str, Any]:
+def line_of(models: Sequence[str], model: str, n_points: int) -> dict[str, Any]:
     """Return the style of a model's curve. Its few markers are out of step with the others'."""
-    place = list(models).index(model)
+    place, step = list(models).index(model), max(len(models), n_points // 3)
     return style_of(models, model) | {
         "linestyle": _DASHES[place % len(_DASHES)],
         "linewidth": 1.1,
         "markersize": 3.5,
-        "markevery": (0.3 * (place + 0.5) / len(models), 0.3),
+        "markevery": (int(step * (place + 0.5) / len(models)), step),
     }
 
 
@@ -68,7 +68,7 @@ def as_percent(*axes: Axis) -> None:
     for axis in axes:
         is_log = axis.get_scale() == "log"
         axis.set_major_locator(
-            LogLocator(numticks=5) if is_log else MaxNLocator(5, steps=[1, 2, 5])
+            LogLocator(numticks=5) if is_log else MaxNLocator(6, steps=[1, 2, 5])
         )
         axis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
         axis.set_minor_formatter(NullFormatter())

@@ -34,7 +34,7 @@ def test_two_classes_match_scikit_learn(seed):
             "recall": metrics.recall_score(truth, decided, **by),
             "f1": metrics.f1_score(truth, decided, **by),
             "mcc": metrics.matthews_corrcoef(truth, decided, **by),
-            **{f"recall_at_{k}pct": recall[rate <= k / 100].max() for k in (1, 5, 10)},
+            **{f"recall_at_{k}pct": recall[rate <= k / 100].max() for k in (0.1, 1, 5, 10)},
         }
     )
 

@@ -19,13 +19,13 @@ def no_plots(monkeypatch):
 
 
 def test_names_stay_text_in_every_output(tmp_path):
-    names = ["<script>x</script>", "=1+1", r"$\oops$_50%"]
+    names = ["=1+1", r"<script>x</script>$\oops$_50%"]
     sets = [Dataset(name, *table(seed=i), "cancer") for i, name in enumerate(names)]
     compare(sets, models={"<b>": NB, "_$^$": LDA}, out=tmp_path, command="run <it>")
     page = (tmp_path / "report.html").read_text("utf-8")
     assert "&lt;script&gt;x" in page
     assert not re.search(r"<script|<b>|<it>|(src|href)=\"(?!data:|#)", page)
-    assert page.count("data:image/png") == len(list(tmp_path.glob("plots/*.pdf"))) == 7
+    assert page.count("data:image/png") == len(list(tmp_path.glob("plots/*.pdf"))) == 8 + 2 * 5
     assert "'=1+1" in pd.read_csv(tmp_path / "scores.csv")["dataset"].tolist()
     latex = (tmp_path / "tables" / "per-dataset.tex").read_text("utf-8")
     assert r"\$\textbackslash{}oops\$\_50\%" in latex
@@ -58,8 +58,8 @@ def test_a_folder_with_other_files_or_a_newer_format_is_left_alone(tmp_path):
     with pytest.raises(ValueError, match=r"already holds summary\.csv"):
         compare(*table(), models=NB, out=tmp_path)
     assert [path.name for path in tmp_path.iterdir()] == ["summary.csv"]
-    (tmp_path / "run.json").write_text(json.dumps({"format": 2, "study": {}}))
-    with pytest.raises(ValueError, match="results format 2"):
+    (tmp_path / "run.json").write_text(json.dumps({"format": 3, "study": {}}))
+    with pytest.raises(ValueError, match="results format 3"):
         compare(*table(), models=NB, out=tmp_path)
 
 

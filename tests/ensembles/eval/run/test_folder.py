@@ -2,8 +2,11 @@
 
 import json
 import shutil
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 from ensembles.eval import compare
@@ -38,7 +41,29 @@ def test_a_moved_folder_of_the_first_release_is_the_same_study(project):
     folder.mkdir(parents=True)
     shutil.copy(Path(__file__).with_name("v1-run.json"), folder / "run.json")
     assert run(out=True).folder == folder
-    assert json.loads((folder / "run.json").read_text())["format"] == 1
+    assert json.loads((folder / "run.json").read_text())["format"] == 2
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_folder_of_each_format_opens_and_loses_nothing(project, version):
+    """The samples are what ``run(out="mine")`` wrote, without the page and the plots."""
+    shutil.unpack_archive(Path(__file__).with_name(f"v{version}-results.zip"), "mine")
+
+    def stored():
+        with closing(sqlite3.connect("mine/folds.sqlite")) as connection:
+            return set(connection.execute("SELECT key, figures, curves FROM folds"))
+
+    folds = stored()
+    files = {path: path.read_bytes() for path in Path("mine").rglob("*.csv")}
+    result = run(out="mine", metric="brier")
+    before = pd.read_csv("mine/earlier/1/scores.csv")
+    assert result.scores["auroc"].tolist() == pytest.approx(before["auroc"].tolist())
+    assert len(result.predictions) == 120
+    assert len(folds) == 2
+    assert folds <= stored()
+    for path, content in files.items():
+        assert Path("mine/earlier/1", path.relative_to("mine")).read_bytes() == content
+    assert json.loads(Path("mine/earlier/1/run.json").read_text())["format"] == version
 
 
 def test_another_file_of_the_same_name_is_another_study(project):
