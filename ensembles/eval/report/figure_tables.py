@@ -47,7 +47,7 @@ def assessment_tables(assessment: Assessment) -> dict[str, pd.DataFrame]:
         "subgroups-at-risk": _wide(assessment.subgroups, _named(OPERATING, RISK, risk)),
         "classes": _wide(assessment.by_class, main),
         "cohort": assessment.cohort,
-        "leading-columns": assessment.importances.head(MOST_LEADING).reset_index(),
+        "leading-columns": assessment.importances.head(MOST_LEADING),
     }
 
 
@@ -124,4 +124,4 @@ def _differences(assessment: Assessment) -> pd.DataFrame:
     table = _wide(gaps[gaps["model"] == assessment.models[0]], keys, signed=True)
     table.index = pd.Index([f"{a} − {b}" for a, b in table[["model", "other"]].to_numpy()])
     table = table[list(keys)].T
-    return table[(table != DASH).any(axis=1)].rename_axis("figure").reset_index()
+    return table[(table != DASH).any(axis=1)].rename_axis("figure")

@@ -162,8 +162,8 @@ def money(assessment: Assessment, figure: Figure) -> str | None:
 
 
 def _curve(assessment: Assessment, model: str, figure: str, rule: str) -> pd.DataFrame:
-    figures = assessment.figures
-    return figures[(figures[["model", "figure", "rule"]] == (model, figure, rule)).all(axis=1)]
+    own = assessment.figures[assessment.figures["model"] == model]
+    return own[(own["figure"] == figure) & (own["rule"] == rule)]
 
 
 def _draw_band(axes: Axes, curve: pd.DataFrame, colour: str) -> None:
