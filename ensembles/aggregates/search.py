@@ -37,9 +37,8 @@ class AggregateSearch(GeneticSearch[Attribute]):
         if not population or self.gains[population[0]][0] < least / 2:
             return []
         self._evolve(population, 0, rng)
-        new = sorted(
-            self.gains.keys() - set(known), key=lambda each: (-self.gains[each][0], repr(each))
-        )
+        new = [each for each in self.gains if each not in known]
+        new.sort(key=lambda each: -self.gains[each][0])
         return self._select(new[: 3 * self.population_size], 0, least)
 
     def _values(self, attribute: Attribute) -> np.ndarray:

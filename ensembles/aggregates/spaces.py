@@ -5,10 +5,12 @@ from typing import Protocol, TypeVar, cast
 import numpy as np
 
 from trees.logic import Examples
+from trees.logic.attributes.queries import QuerySpace
 from trees.logic.flattening import Attribute
 from trees.logic.language.measures import Measure, Summary
 from trees.logic.learn.link_bias import LinkBias
 from trees.logic.learn.measure_space import MeasureSpace
+from trees.logic.learn.mode_bias import ModeBias
 from trees.logic.query.database import Database
 
 N_FOUNDERS = 300  # of the simple summaries, and half as many random ones
@@ -34,7 +36,9 @@ class Space(Protocol[A]):
 
 def space_of(X: Examples, n_starting: int) -> Space[Attribute]:
     """Return the attributes of examples whose tables are encoded already."""
-    return cast(Space[Attribute], _Measures(X, n_starting))
+    if isinstance(X.store, Database):
+        return cast(Space[Attribute], _Measures(X, n_starting))
+    return cast(Space[Attribute], QuerySpace(X.store, X.codes, cast(ModeBias, X.bias)))
 
 
 class _Measures:

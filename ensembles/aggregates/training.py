@@ -14,6 +14,7 @@ from ensembles.decision.training import FlatTraining
 from trees.data.training import Training
 from trees.engine.boosting.records import BoostingSettings
 from trees.logic.flattening import Attribute, Flattening
+from trees.logic.language.measures import Property
 
 STARTING_CELLS = 15_000_000  # examples times the aggregates to start from, within these bounds:
 FEWEST_STARTING, MOST_STARTING = 40, 100
@@ -80,6 +81,7 @@ def _extended(
     """Search the residuals of a boosting, and boost again with what is found, while that pays."""
     if not (founders := space.founders(rng)):
         return flattening
+    founders += [each for each in flattening.attributes if not isinstance(each, Property)]
     inner, seed = InnerSplits.of(sample, len(sample.labels), rng), int(rng.integers(2**62))
     if len(inner.splits) < 2:
         return flattening

@@ -103,7 +103,9 @@ def _read_examples(
         for name, schema in schemas.by_table.items()
         if name in given and len(given[name].cells)
     ]
-    return Rows(X, pd.DataFrame({"id": X.keys}), tables, None)
+    keys = given[X.store.main].row_names if given else pd.Index(X.keys)
+    copied = keys.to_frame(index=False) if keys.nlevels > 1 else pd.DataFrame({"id": X.keys})
+    return Rows(X, copied, tables, None)
 
 
 def _find_columns(table: RawTable, schema: Schema, ids: Sequence[str] | None) -> list[str]:

@@ -1,6 +1,7 @@
 """The default models on logs and linked tables."""
 
 import pickle
+import re
 from functools import cache
 
 import numpy as np
@@ -20,7 +21,7 @@ from ensembles import (
 from ensembles.decision.training import FitArguments
 from ensembles.eval import compare
 from tests.logs import DAY, ENTITIES, log, payments
-from tests.trees.logic.helpers import bank, link
+from tests.trees.logic.helpers import GRAPH_RULES, GRAPH_SETTINGS, ace, bank, link, random_graphs
 from trees import UnfamiliarDataError, UnfamiliarDataWarning, allow_unfamiliar
 from trees.logic import LogicalTreeClassifier
 
@@ -194,3 +195,16 @@ def test_compare_takes_a_log_and_defaults_to_the_blend():
     first = result.scores.iloc[0]
     n_earlier = len(FRAME) - result.scores["n_test"].sum()
     assert first["n_train"] == (FRAME["at"] < FRAME["at"][n_earlier] - 2 * DAY).sum()
+
+
+@pytest.mark.parametrize("name", ["blend", "ubeat"])
+def test_a_knowledge_base_is_learnt_and_stored(name, tmp_path):
+    def graphs(seed):
+        facts = random_graphs(seed, 200)
+        y = [bool(re.search(rf"node\({g}, n\d, red", facts)) for g in range(200)]
+        return ace(tmp_path, facts, GRAPH_SETTINGS, GRAPH_RULES)[0], y
+
+    save(MODELS[name](random_state=0).fit(*graphs(0)), tmp_path / "model.zip")
+    model = load(tmp_path / "model.zip")
+    assert model.score(*graphs(1)) > 0.98
+    assert "red" in model.attributes_[0]

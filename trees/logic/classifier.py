@@ -24,8 +24,10 @@ from trees.logic.language.literals import (
     Compare,
     Conjunction,
     Link,
+    Measured,
     variables,
 )
+from trees.logic.language.measure_words import words
 from trees.logic.learn import pruning
 from trees.logic.learn.growth import InductionSettings, LogicalTreeGrower
 from trees.logic.learn.pruning import PruningFold
@@ -268,10 +270,7 @@ class LogicalTreeClassifier(Classifier):
         if self.schema_ is not None or not isinstance(X, Examples):
             wanted = "Examples" if self.schema_ is None else "a plain table"
             raise ValueError(f"The model was fitted on {wanted}, and needs {wanted} to predict.")
-        if X.store.main != self.main_table_:
-            wanted = f"rows of {self.main_table_!r}" if self.main_table_ else "a knowledge base"
-            raise ValueError(f"The model classifies {wanted}, and these examples are not that.")
-        return X.conformed(self.schemas_)
+        return X.for_model(self.main_table_, self.schemas_)
 
     def _fitted_state(self) -> State:
         stored = super()._fitted_state() | {"main_table": self.main_table_}
@@ -301,6 +300,8 @@ def _accuracy_then_size(tree: LogicalTree) -> tuple[float, int]:
 def _subject(path: Conjunction, *, qualified: bool) -> str:
     """Name what the last literal tests. A comparison tests the predicate that gave its value."""
     literal = path[-1]
+    if isinstance(literal, Measured):
+        return words(literal.measure)
     if isinstance(literal, Compare):
         compared = set(variables([literal]))
         sources = (e for e in path if isinstance(e, Atom) and compared.intersection(e.args))

@@ -9,7 +9,7 @@ import numpy as np
 
 from trees.logic.attributes.query_choice import varied
 from trees.logic.attributes.query_steps import Refiner, Step, Steps, literals_of, new_variables
-from trees.logic.formats.storage import _ON_FACTS, _checked_scope, _conjunction, _dump
+from trees.logic.formats.storage import ON_FACTS, checked_scope, dump_term, restore_conjunction
 from trees.logic.language.aggregates import summarise
 from trees.logic.language.literals import EXAMPLE, Conjunction, Var, substitute, variables
 from trees.logic.language.notation import describe, name_of
@@ -80,7 +80,7 @@ def _summary(store: FactBase, found: Bindings, query: Query, n: int) -> np.ndarr
 
 def dump_query(query: Query) -> list:
     """Return a query as plain values."""
-    return [query.function, _dump(query.variable), _dump(query.literals)]
+    return [query.function, dump_term(query.variable), dump_term(query.literals)]
 
 
 def restore_query(stored: Any) -> Query:
@@ -89,10 +89,10 @@ def restore_query(stored: Any) -> Query:
     require(isinstance(stored, list) and len(stored) == 3, fault)
     function, number, conjunction = stored
     try:
-        literals = _conjunction(conjunction, _ON_FACTS)
+        literals = restore_conjunction(conjunction, ON_FACTS)
     except (TypeError, ValueError, LookupError):
         raise ValueError(fault) from None
-    bound = _checked_scope(literals, {EXAMPLE: None})
+    bound = checked_scope(literals, {EXAMPLE: None})
     require(bool(literals), fault)
     if function == "count" and number is None:
         return Query(literals)

@@ -16,8 +16,8 @@ from trees.model.storage import checked_array, require
 from trees.typing import State
 
 _ON_TABLES = (lang.Link, lang.Attribute, lang.Aggregate, lang.Measured)
-_ON_FACTS = (lang.Atom, lang.Absent, lang.Compare)
-_LITERALS = {kind.__name__: kind for kind in _ON_TABLES + _ON_FACTS}
+ON_FACTS = (lang.Atom, lang.Absent, lang.Compare)
+_LITERALS = {kind.__name__: kind for kind in _ON_TABLES + ON_FACTS}
 _TYPES: dict[str, Any] = {"str": str, "bool": bool, "float": float, "Var": lang.Var}
 _TYPES |= {"Constant": str | float}
 _MISFIT = "a test is malformed"
@@ -26,25 +26,25 @@ _Scope = dict[lang.Var, str | None]  # the bound variables, each with its table
 
 def dump_tree(tree: LogicalTree) -> State:
     """Return the tests as lists. An integer in them is a variable; numbers are floats."""
-    return {"tests": [_dump(test) for test in tree.tests], "counts": tree.counts}
+    return {"tests": [dump_term(test) for test in tree.tests], "counts": tree.counts}
 
 
-def _dump(value: object) -> object:
+def dump_term(value: object) -> object:
     if isinstance(value, lang.Var):
         return value.number
     if isinstance(value, Measure):
         return dump_measure(value)
     if isinstance(value, tuple):
-        return [_dump(item) for item in value]
+        return [dump_term(item) for item in value]
     if isinstance(value, lang.Literal):
-        return [type(value).__name__, *(_dump(getattr(value, f.name)) for f in fields(value))]
+        return [type(value).__name__, *(dump_term(getattr(value, f.name)) for f in fields(value))]
     return value
 
 
 def restore_tree(stored: State, n_classes: int, main: str | None) -> LogicalTree:
     """Undo ``dump_tree``; ``main`` is the examples' table, or None for a knowledge base."""
-    allowed = _ON_FACTS if main is None else _ON_TABLES
-    tests = [_conjunction(test, allowed, main) for test in stored["tests"]]
+    allowed = ON_FACTS if main is None else _ON_TABLES
+    tests = [restore_conjunction(test, allowed, main) for test in stored["tests"]]
     counts = checked_array(stored["counts"], np.float64, len(tests), n_classes)
     require((counts >= 0) & (counts < 1e300), "a class weight is not a weight")
     require(counts.sum(axis=1) > 0, "a node has no weight")
@@ -52,12 +52,12 @@ def restore_tree(stored: State, n_classes: int, main: str | None) -> LogicalTree
     for test in tests:
         require(bool(scopes), "its nodes do not form a tree")
         scope = scopes.pop()
-        scopes += [scope, _checked_scope(test, scope)] if test else []
+        scopes += [scope, checked_scope(test, scope)] if test else []
     require(not scopes, "its nodes do not form a tree")
     return LogicalTree(tests, counts)
 
 
-def _conjunction(
+def restore_conjunction(
     stored: Any, allowed: tuple[type, ...], main: str | None = None
 ) -> lang.Conjunction:
     require(isinstance(stored, list), _MISFIT)
@@ -75,7 +75,7 @@ def _field(name: str, kind: Any, value: Any, main: str | None = None) -> Any:
     if name == "measure":
         return restore_measure(value, main)
     if name == "goal":
-        return _conjunction(value, (lang.Link, lang.Attribute))
+        return restore_conjunction(value, (lang.Link, lang.Attribute))
     if name == "args":
         require(isinstance(value, list), _MISFIT)
         return tuple(_field("", "Var" if type(a) is int else "Constant", a) for a in value)
@@ -85,7 +85,7 @@ def _field(name: str, kind: Any, value: Any, main: str | None = None) -> Any:
     return value
 
 
-def _checked_scope(test: lang.Conjunction, outer: _Scope) -> _Scope:
+def checked_scope(test: lang.Conjunction, outer: _Scope) -> _Scope:
     """Return the variables bound after a test, with their tables, if it uses only bound ones."""
     scope = dict(outer)
     for each in test:
@@ -98,7 +98,7 @@ def _checked_scope(test: lang.Conjunction, outer: _Scope) -> _Scope:
             ops = ("=", "missing") if isinstance(each.value, str) else (">", "=<")
             require(each.op in ops, _MISFIT)
         elif isinstance(each, lang.Aggregate):
-            inner = _checked_scope(each.goal, {lang.EXAMPLE: scope[lang.EXAMPLE]})
+            inner = checked_scope(each.goal, {lang.EXAMPLE: scope[lang.EXAMPLE]})
             require(inner.get(each.row) == each.table and each.kind in KINDS, _MISFIT)
             require(each.function in FUNCTIONS and each.op in (">", "=<"), _MISFIT)
         elif isinstance(each, lang.Measured):

@@ -44,7 +44,9 @@ def read(folder, text, **options):
 @pytest.mark.parametrize("text", [SPEC, "\ufeff" + SPEC.replace("\n", "\r\n")])
 def test_gives_the_same_model_as_the_frames(folder, text):
     accounts, payments = bank(n=100)
-    expected = LogicalTreeClassifier().fit(link(accounts, payments), accounts["fraud"])
+    accounts, payments = accounts.assign(day="2024-02-01"), payments.assign(day="2024-01-01")
+    X = link(accounts, payments, times={"accounts": "day", "payments": "day"})
+    expected = LogicalTreeClassifier().fit(X, accounts["fraud"])
     assert LogicalTreeClassifier().fit(*read(folder, text)).rules() == expected.rules()
 
 
