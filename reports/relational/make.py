@@ -9,14 +9,17 @@ from sklearn.base import BaseEstimator
 from sklearn.metrics import accuracy_score, roc_auc_score
 from sklearn.model_selection import RepeatedStratifiedKFold
 
-from ensembles import BEATClassifier, UBEATClassifier
+from ensembles import BEATClassifier, BlendClassifier, UBEATClassifier
 from trees.logic import Examples, LogicalTreeClassifier, read_ace
 
 HERE = Path(__file__).parent
 MODELS = {
+    "blend": BlendClassifier(),
+    "beat": BEATClassifier(),
+    "ubeat": UBEATClassifier(),
     "logical": LogicalTreeClassifier(),
-    "beat-logical": BEATClassifier(LogicalTreeClassifier.for_ensemble(), random_state=0),
-    "ubeat-logical": UBEATClassifier(LogicalTreeClassifier.for_ensemble(), random_state=0),
+    "beat-logical": BEATClassifier(LogicalTreeClassifier.for_ensemble()),
+    "ubeat-logical": UBEATClassifier(LogicalTreeClassifier.for_ensemble()),
 }
 ACE_SETS = {
     "machines, models": "mach/examples/mach.kb",
@@ -31,7 +34,9 @@ def mutagenesis(folder: Path, drop: tuple[str, ...] = ()) -> tuple[Examples, np.
     """Return the 188 molecules. Atom and bond types are codes, not quantities."""
     tables = {
         name: pd.read_csv(
-            folder / f"{name}.csv", skiprows=[1, 2], dtype={"atype": str, "btype": str}
+            folder / f"{name}.csv",
+            skiprows=[1, 2],
+            dtype=dict.fromkeys(["atype", "btype"], "category"),
         )
         for name in ("molecule", "atom", "bond")
     }
@@ -90,7 +95,7 @@ def fold_scores(
     folds = RepeatedStratifiedKFold(n_splits=n_folds, n_repeats=n_repeats, random_state=0)
     rows = []
     for i, (train, test) in enumerate(folds.split(y, y)):
-        model.fit(X[train], y[train])
+        model.set_params(random_state=i).fit(X[train], y[train])
         accuracy = accuracy_score(y[test], model.predict(X[test]))
         auroc = roc_auc_score(y[test], model.predict_proba(X[test])[:, 1])
         rows.append((*divmod(i, n_folds), accuracy, auroc))

@@ -7,7 +7,7 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
-from trees.logic.language.aggregates import functions_for, summarise
+from trees.logic.language.aggregates import FUNCTIONS, functions_for, summarise
 from trees.logic.language.literals import (
     EXAMPLE,
     Aggregate,
@@ -17,7 +17,7 @@ from trees.logic.language.literals import (
     Measured,
     Var,
 )
-from trees.logic.language.measures import Measure
+from trees.logic.language.measures import Measure, Summary
 from trees.logic.learn import families
 from trees.logic.learn.families import Bias, Family, Feature, PathContext, holds
 from trees.logic.learn.measure_space import MeasureSpace
@@ -93,7 +93,7 @@ def _measure_families(store: Database, part: Part, depth: int) -> list[Family]:
     """Return a family for each source and cell, of the measures that no chain of links gives."""
     space = MeasureSpace(store, part.tables[EXAMPLE].columns[EXAMPLE], depth)
     n_tried = int(np.clip(MEASURED_CELLS // len(part.examples), FEWEST_MEASURES, MOST_MEASURES))
-    timed = [each for each in space.summaries if each.source.timed]
+    timed = [each for each in space.summaries if each.source.timed and not _is_a_chain(each)]
     groups: dict[Hashable, list[Measure]] = {}
     for own in space.properties():
         if own.function != "value":
@@ -104,7 +104,7 @@ def _measure_families(store: Database, part: Part, depth: int) -> list[Family]:
 
     def features(measures: list[Measure]) -> list[Feature]:
         return [
-            Feature(space.values(each), families.ABOVE_OR_BELOW, partial(_measured, each))
+            Feature(space.values(each), families.ABOVE_OR_BELOW, partial(_test_of, each))
             for each in measures
         ]
 
@@ -113,7 +113,13 @@ def _measure_families(store: Database, part: Part, depth: int) -> list[Family]:
     ]
 
 
-def _measured(measure: Measure, above: bool, cut: float) -> Conjunction:
+def _is_a_chain(summary: Summary) -> bool:
+    """Tell whether a chain of links gives the same test, with a row for later tests to refine."""
+    is_endless = summary.window == np.inf and summary.function in FUNCTIONS
+    return is_endless and not summary.source.own_table
+
+
+def _test_of(measure: Measure, above: bool, cut: float) -> Conjunction:
     is_whole = measure.function in ("count", "distinct", "hour", "weekday")
     return (Measured(measure, ">" if above else "=<", float(np.floor(cut)) if is_whole else cut),)
 

@@ -26,6 +26,19 @@ class History(NamedTuple):
     times: np.ndarray
 
 
+class SortedExamples(NamedTuple):
+    """All examples in a history's order, each with its time and the range of its owner's rows.
+
+    ``places`` leads from an example to its entry. Those without an owner come first.
+    """
+
+    places: np.ndarray
+    n_unknown: int
+    times: np.ndarray
+    starts: np.ndarray
+    stops: np.ndarray
+
+
 @dataclass
 class Series:
     """Those rows of a history that meet some conditions and have a value in a cell.
@@ -49,6 +62,7 @@ class Histories(NamedTuple):
     """A database's histories and series, each made when it is first needed."""
 
     history: Callable[[Source], History]
+    examples: Callable[[Source], SortedExamples]
     series: Callable[[Source, tuple[Condition, ...], Cell | None], Series]
 
     @classmethod
@@ -59,13 +73,13 @@ class Histories(NamedTuple):
             n_kept = int(np.clip(ROWS_KEPT // max(n_rows, 1), FEWEST_KEPT, MOST_KEPT))
             own = store.without_cache()  # a cycle would keep all this in memory for long
             history = lru_cache(n_kept)(partial(_history, own))
-            store.cache["histories"] = cls(
-                history, lru_cache(n_kept)(partial(_series, own, history))
-            )
+            examples = lru_cache(n_kept)(partial(_examples, own, history))
+            series = lru_cache(n_kept)(partial(_series, own, history))
+            store.cache["histories"] = cls(history, examples, series)
         return store.cache["histories"]
 
 
-def owners_of(codes: Iterable[np.ndarray]) -> np.ndarray:
+def _owners(codes: Iterable[np.ndarray]) -> np.ndarray:
     """Return one key for each row's codes, or −1 where any is missing."""
     first, *others = (np.nan_to_num(each, nan=-1).astype(np.int64) for each in codes)
     for other in others:
@@ -76,10 +90,26 @@ def owners_of(codes: Iterable[np.ndarray]) -> np.ndarray:
 def _history(store: Database, source: Source) -> History:
     rows = np.arange(len(store.table(source.table).row_names))
     times = _times(store, source, rows)
-    owners = owners_of(cells.identify(store, each.theirs, rows, None) for each in source.matches)
+    owners = _owners(cells.identify(store, each.theirs, rows, None) for each in source.matches)
     known = np.flatnonzero((owners >= 0) & ~np.isnan(times))
     order = known[np.lexsort((times[known], owners[known]))]
     return History(order.astype(np.int32), owners[order], times[order])
+
+
+def _examples(
+    store: Database, history_of: Callable[[Source], History], source: Source
+) -> SortedExamples:
+    main = store.tables[store.main]
+    rows = np.arange(len(main.row_names))
+    owners = _owners(cells.identify(store, each.own, rows, main.time) for each in source.matches)
+    times = store.time(store.main) if source.timed else np.zeros(len(rows))
+    order, places = np.lexsort((times, owners)), np.empty(len(rows), dtype=np.int32)
+    places[order] = rows
+    starts, stops = (
+        history_of(source).owners.searchsorted(owners[order], side).astype(np.int32)
+        for side in ("left", "right")
+    )
+    return SortedExamples(places, int((owners < 0).sum()), times[order], starts, stops)
 
 
 def _times(store: Database, source: Source, rows: np.ndarray) -> np.ndarray:

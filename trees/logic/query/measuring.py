@@ -11,7 +11,7 @@ from trees.logic.language.durations import UNITS
 from trees.logic.language.measures import Measure, Property, Source, Summary
 from trees.logic.query import cells, windows
 from trees.logic.query.database import Database
-from trees.logic.query.history import Histories, Series, owners_of
+from trees.logic.query.history import Histories, Series
 
 N_SAMPLED = 5000
 RANGES_KEPT = 10_000_000  # in all of the cached windows, at 8 bytes each
@@ -34,7 +34,7 @@ class Measurer:
         own = store.tables[store.main].time
         self.store, self.rows, self.times = store, rows, None if own is None else own[rows]
         self._histories, n_kept = Histories.of(store), max(RANGES_KEPT // max(len(rows), 1), 8)
-        self._owners = lru_cache(n_kept // 4)(partial(_owners, store, rows, self.times))
+        self._owners = lru_cache(n_kept // 4)(partial(_owners, self._histories, rows))
         self._window = lru_cache(n_kept)(partial(_window, self._histories, self._owners))
 
     def values(self, measure: Measure) -> np.ndarray:
@@ -104,16 +104,12 @@ class Measurer:
         return found
 
 
-def _owners(store: Database, rows: np.ndarray, times: np.ndarray | None, source: Source) -> _Owners:
-    owners = owners_of(cells.identify(store, each.own, rows, times) for each in source.matches)
-    history = Histories.of(store).history(source)
-    times = store.time(store.main)[rows] if source.timed else np.zeros(len(rows))
-    order = np.lexsort((times, owners))
-    starts, stops = (
-        history.owners.searchsorted(owners[order], side).astype(np.int32)
-        for side in ("left", "right")
-    )
-    return _Owners(order, times[order], starts, stops, np.flatnonzero(owners < 0))
+def _owners(histories: Histories, rows: np.ndarray, source: Source) -> _Owners:
+    everyone = histories.examples(source)
+    places = everyone.places[rows]
+    order = np.argsort(places)
+    times, starts, stops = (each[places[order]] for each in everyone[2:])
+    return _Owners(order, times, starts, stops, np.flatnonzero(places < everyone.n_unknown))
 
 
 def _window(
