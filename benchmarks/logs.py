@@ -64,7 +64,7 @@ def _with_peak(work: Callable[..., float], *arguments: object) -> tuple[float, f
 
 
 def alone(work: Callable[..., float], *arguments: object) -> tuple[float, float]:
-    """Return the seconds that some work reports, and the peak GB of a process that does only that."""
+    """Return the seconds that some work reports, and the peak GB of its own process."""
     with multiprocessing.get_context("spawn").Pool(1) as pool:
         return pool.apply(_with_peak, (work, *arguments))
 

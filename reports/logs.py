@@ -82,18 +82,19 @@ def build(report: Report) -> None:
     scores = pd.DataFrame(rows, columns=names).set_index("model")
     report.text(
         "# A raw log of card payments",
-        f"The Fraud Detection Handbook's simulated log (Le Borgne and colleagues) has {len(log):,} "
-        f"payments. Models train on days 0 to 37 ({y[train].sum():,} frauds) and are tested on days "
-        f"45 to 51 ({y[test].sum():,}). A label is known after {DELAY} days. Ours get the log as it "
-        "is. *By hand* is the usual 15 columns: amount, hour and weekday, and over 1, 7 and 30 days "
-        "the customer's count and mean amount and the terminal's count and fraud rate. All models "
-        f"keep their defaults. Figures are means over {len(SEEDS)} seeds; the tree has no seed.",
+        "The Fraud Detection Handbook's simulated log (Le Borgne and colleagues) has "
+        f"{len(log):,} payments. Models train on days 0 to 37 ({y[train].sum():,} frauds) and are "
+        f"tested on days 45 to 51 ({y[test].sum():,}). A label is known after {DELAY} days. Ours "
+        "get the log as it is. *By hand* is the usual 15 columns: amount, hour and weekday, and "
+        "over 1, 7 and 30 days the customer's count and mean amount and the terminal's count and "
+        f"fraud rate. All models keep their defaults. Figures are means over {len(SEEDS)} seeds; "
+        "the tree has no seed.",
     )
     report.table(scores.drop(columns="seed").groupby("model", sort=False).mean(), digits=3)
     report.text(
         "**The summaries that a fit starts from were chosen with this log in view**, on days 38 to "
-        "44, which are neither trained nor tested on here. Its frauds follow three simple simulated "
-        "patterns, so a real log may well give less."
+        "44, which are neither trained nor tested on here. Its frauds follow three simple "
+        "simulated patterns, so a real log may well give less."
     )
     report.csv("scores", scores)
 
