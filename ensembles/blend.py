@@ -81,7 +81,7 @@ class BlendClassifier(LogitClassifier):
     pos_label_ : class label
         The class to alert on.
     feature_importances_ : ndarray of shape (n_columns,)
-        Each column's share of what moves the log-odds.
+        Each column's share of the gain on held-out rows.
 
     Examples
     --------

@@ -11,8 +11,12 @@ from numpy.typing import ArrayLike
 from scipy.special import softmax
 
 from ensembles.aggregates.training import flattened
+from ensembles.attributes.reference import matched
+from ensembles.boosting.trees import BoostedTrees
 from ensembles.decision.classifier import RiskClassifier
+from ensembles.decision.gains import as_shares
 from ensembles.decision.held_out import HeldOut, VoteTally
+from ensembles.decision.log_odds import PartsLogOdds
 from ensembles.decision.logistic import Logistic, fit_logistic
 from ensembles.decision.parts import FittedPart, Part
 from ensembles.decision.splits import InnerSplits
@@ -22,8 +26,10 @@ from trees.data.schema import Schema
 from trees.data.training import Training
 from trees.estimators.parameters import draw_seed, with_parameters
 from trees.inspection.explanation import Explanation
+from trees.inspection.shapley import shapley_values
 from trees.logic import Examples
-from trees.model.storage import checked_array, require
+from trees.model.reference import MIXED, Reference, weighted_sample
+from trees.model.storage import checked_array, checked_shares, require
 from trees.typing import ClassWeight, Label, Seed, State, TableLike
 
 RARE_SHARE = 0.2  # with less outside the commonest class, predict is class-balanced by default
@@ -81,39 +87,36 @@ class LogitClassifier(RiskClassifier):
         fitted = self._fit_parts(training, inner, monotonic, rng)
         self.parts_ = {name: each.part for name, each in fitted.items()}
         self.combination_ = self._combine(fitted, training, inner)
+        shares = np.array([each.gains.shares for each in fitted.values()])
+        self._importances = as_shares((self.combination_.slopes[:, None] * shares).sum(axis=0))
+        self._reference = self._summarise(training)
         self._end_fit(self._held_out(list(fitted.values()), training, inner), training)
         return self
 
     def predict_score(self, X: TableLike | Examples) -> np.ndarray:
         """Return the risks, which need no further calibration."""
         with self._as_table(X) as table:
-            values = self._encode(table)
-        logits = [
-            part.logits(values, self.n_jobs) if slope else 0.0 for slope, part in self._weighted()
-        ]
-        return self._combined(logits)
+            return self._risks_of(self._encode(table))
 
     def explain(self, X: TableLike | Examples, label: Label = None) -> Explanation:
-        """Split each row's log-odds of a class, by default ``pos_label_``, among the columns.
+        """Split the log-odds of each row's risk of a class among the columns.
 
-        With more than two classes, these are the odds against the geometric mean of the others.
+        The class is ``pos_label_`` unless ``label`` names another.
         """
-        with self._as_table(X) as X:
-            c, values, schema = self._class_index(label), self._encode(X), self._table_schema
-        direction = self._direction(label)
-        baseline, credit = float(self.combination_.offsets @ direction), np.zeros(values.shape)
-        for slope, part in self._weighted():
-            own = part.contributions(values, direction)
-            baseline += slope * own.baseline
-            credit += slope * own.credit
-        return Explanation.of(X, schema, self.classes_[c], baseline, credit, "log-odds")
+        with self._as_table(X) as table:
+            c, values = self._class_index(label), self._encode(table)
+        function = self._log_odds(c)
+        parts = shapley_values(
+            function, self._reference, values, function.known(values), self.n_jobs
+        )
+        risks = self._risks_of(values)[:, c]
+        return Explanation.of(table, self._table_schema, self.classes_[c], risks, parts)
 
     @property
     def feature_importances_(self) -> np.ndarray:
-        """Each column's share of what moves the logits, averaged over the weighted parts."""
+        """Each column's share of the gain on held-out rows, averaged over the weighted parts."""
         self._check_fitted()
-        total = sum(slope * _shares(part.importances()) for slope, part in self._weighted())
-        return self._by_given_column(_shares(np.asarray(total)))
+        return self._by_given_column(self._importances)
 
     @property
     def _table_schema(self) -> Schema:
@@ -149,6 +152,25 @@ class LogitClassifier(RiskClassifier):
 
     def _encode(self, X: TableLike) -> np.ndarray:
         return self._table_schema.encode(X, keep_float32=True)
+
+    def _summarise(self, training: Training) -> Reference:
+        """Return made-up rows that look to the parts as the training rows do."""
+        function = self._log_odds(0)
+        reference = Reference.of(training, function.columns)
+        for _, part in function.sampled:
+            if isinstance(part, BoostedTrees) and any(e.constructed for e in part.expressions):
+                rows, _ = weighted_sample(training, MIXED * reference.values.shape[1])
+                reference = matched(reference, part.constructed(), training.values[rows])
+        return reference
+
+    def _risks_of(self, values: np.ndarray) -> np.ndarray:
+        logits = [
+            part.logits(values, self.n_jobs) if slope else 0.0 for slope, part in self._weighted()
+        ]
+        return self._combined(logits)
+
+    def _log_odds(self, c: int) -> PartsLogOdds:
+        return PartsLogOdds(self._weighted(), self.combination_.offsets, c)
 
     def _direction(self, label: Label) -> np.ndarray:
         """Return the weights on the logits that give a class's log-odds."""
@@ -200,6 +222,7 @@ class LogitClassifier(RiskClassifier):
 
     def _fitted_state(self) -> State:
         stored = super()._fitted_state() | self.combination_._asdict()
+        stored |= {"reference": self._reference._asdict(), "importances": self._importances}
         return stored | {"parts": {name: part.to_state() for name, part in self.parts_.items()}}
 
     def _restore(self, stored: State) -> None:
@@ -211,11 +234,10 @@ class LogitClassifier(RiskClassifier):
         offsets = checked_array(stored["offsets"], np.float64, len(self.classes_))
         require(slopes.any() and np.isfinite(offsets).all(), "its parts have no weight")
         require((slopes >= 0) & (slopes <= MAX_SLOPE), "a part's weight is out of range")
-        self.combination_ = Logistic(slopes, offsets)
-
-
-def _shares(figures: np.ndarray) -> np.ndarray:
-    return figures / figures.sum() if figures.any() else figures
+        self.combination_, schema = Logistic(slopes, offsets), self._table_schema
+        needed = self._log_odds(0).columns
+        self._reference = Reference.restore(stored["reference"], schema.n_levels, needed)
+        self._importances = checked_shares(stored["importances"], len(schema.names))
 
 
 def _monotonic_signs(asked: Mapping[str, int] | ArrayLike | None, training: Training) -> np.ndarray:

@@ -11,7 +11,7 @@ import pandas as pd
 from ensembles.additive.terms import Term
 from trees.data.schema import Schema
 from trees.data.schema.table import GAP
-from trees.inspection.explanation import LOWERS, RAISES
+from trees.inspection.waterfall import LOWERS, RAISES
 from trees.typing import Label
 
 if TYPE_CHECKING:

@@ -9,8 +9,10 @@ from threadpoolctl import ThreadpoolController
 from ensembles.additive import regression
 from ensembles.additive.design import Basis, interpolate, level_basis, number_basis
 from ensembles.additive.regression import Problem, Solution
+from ensembles.additive.shuffling import shuffled_logits
 from ensembles.additive.terms import AdditiveTerms, Term
 from ensembles.attributes.expressions import codes_of
+from ensembles.decision.gains import Gains, Shuffled, rows_to_shuffle
 from ensembles.decision.parts import FittedPart, as_logits
 from ensembles.decision.splits import Drawn, InnerSplits, draw_rows, most_drawn, n_rare
 from trees import sizes
@@ -57,7 +59,13 @@ def fit_additive(
         intercepts = intercepts + mean
     terms.sort(key=lambda term: term.column)
     held_out = as_logits(logits) + inner.prevalence_shifts(training)
-    return FittedPart(AdditiveTerms(terms, intercepts), held_out)
+    places, shuffled = rows_to_shuffle(training, inner.scored.rows), []
+    for split in np.unique(folds[places]):
+        own = places[folds[places] == split]
+        shuffled.append(
+            Shuffled(drawn.rows[own], shuffled_logits(problem, best, bases, split, own))
+        )
+    return FittedPart(AdditiveTerms(terms, intercepts), Gains.of(shuffled, training), held_out)
 
 
 def _problem(

@@ -6,8 +6,8 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from ensembles.additive.design import interpolate, locate
-from ensembles.decision.parts import Contributions
 from trees.data.schema import Schema
+from trees.inspection.shapley import Contributions
 from trees.model.storage import checked_array, require
 from trees.typing import State
 
@@ -55,11 +55,20 @@ class AdditiveTerms(NamedTuple):
         return np.asarray(sum(term.at(values) for term in self.terms) + self.intercepts)
 
     def contributions(self, values: np.ndarray, direction: np.ndarray) -> Contributions:
-        credit = np.column_stack([term.at(values) @ direction for term in self.terms])
+        """Return the Shapley values of ``logits @ direction``: the terms, as they are centred."""
+        credit = np.column_stack([(term.at(values) * direction).sum(axis=1) for term in self.terms])
         return Contributions(float(self.intercepts @ direction), credit)
 
-    def importances(self) -> np.ndarray:
-        return np.array([term.shares @ term.effects.var(axis=1) for term in self.terms])
+    @property
+    def columns(self) -> np.ndarray:
+        return np.arange(len(self.terms))
+
+    def switched_logits(
+        self, values: np.ndarray, others: np.ndarray, columns: np.ndarray
+    ) -> np.ndarray:
+        logits = self.logits(values.T)
+        changes = (self.terms[j].at(others.T) - self.terms[j].at(values.T) for j in columns)
+        return np.array([logits, *(logits + change for change in changes)])
 
     def attributes(self, names: Sequence[str]) -> list[str]:
         return []

@@ -31,20 +31,18 @@ class AlphaForest(ForestClassifier):
         """Grow the trees."""
         check_parameters(self, CONSTRAINTS)
         training = Training.of(as_table(X), y, sample_weight, self.class_weight)
-        trees = self._grow_trees(training)
-        self._remember(training)
-        self._set_forest(join(trees))
+        self._keep_fit(join(self._grow_trees(training)), training)
         return self
 
     @property
     def estimators_(self) -> list[AlphaTreeClassifier]:
         """The fitted trees."""
         pairs = zip(self._members(), trees_of(self.forest_), strict=False)
-        return [member._as_member_of(self, join([tree])) for member, tree in pairs]
+        return [member._as_member_of(self, join([tree]), self._reference) for member, tree in pairs]
 
     def _grow_trees(self, training: Training) -> list[FlatTree]:
         rows, weights = np.arange(len(training.labels)), training.growing_weights
-        return [member.grow_tree(training, rows, weights, 0) for member in self._members()]
+        return [member.counted_tree(training, rows, weights, 0) for member in self._members()]
 
     def _members(self) -> list[AlphaTreeClassifier]:
         settings = {name: getattr(self, name) for name in ("prune", "min_leaf_weight", "max_depth")}

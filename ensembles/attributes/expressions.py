@@ -62,6 +62,28 @@ class Expression:
             return (operands[0] // 86400 + 3) % 7  # 1970 began on a Thursday
         return calculate(self.operation, *operands)
 
+    def can_solve_for(self, j: int) -> bool:
+        """Tell whether column ``j`` occurs once, and only arithmetic is done on it."""
+        if self.operation == "column":
+            return self.index == j
+        holders = [operand for operand in self.operands if j in operand.columns]
+        return self.operation in ARITHMETIC and len(holders) == 1 and holders[0].can_solve_for(j)
+
+    def solve_for(self, j: int, values: np.ndarray, results: np.ndarray) -> np.ndarray:
+        """Return the values of column ``j`` with which some encoded rows would give ``results``."""
+        if self.operation == "column":
+            return results
+        left, right = self.operands
+        if j in left.columns:
+            known = right.compute(values)
+            undo = {"/": ("*", known), "-": ("-", -known), "*": ("/", known)}
+            operation, operand = undo[self.operation]
+            return left.solve_for(j, values, calculate(operation, results, operand))
+        known = left.compute(values)
+        if self.operation == "*":
+            return right.solve_for(j, values, calculate("/", results, known))
+        return right.solve_for(j, values, calculate(self.operation, known, results))
+
     def words(self, names: Sequence[str]) -> str:
         """Return it as text, in the user's column names."""
         if self.operation == "column":

@@ -57,6 +57,7 @@ class Bags(NamedTuple):
     design: BagDesign
     sampler: BaseEstimator | None
     folds: np.ndarray | None = None  # to hold out, where other models hold out the same
+    watched: np.ndarray = np.empty(0, dtype=np.intp)  # rows whose held-out voters are recorded
 
     @classmethod
     def of(

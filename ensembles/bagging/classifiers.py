@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import field
+from functools import partial
 from typing import ClassVar, Self, cast
 
 import numpy as np
@@ -16,6 +17,7 @@ from ensembles.bagging.members.models import IndependentModels
 from ensembles.bagging.members.trees import TreeMembers
 from ensembles.decision.classifier import RiskClassifier
 from ensembles.decision.training import FitArguments, RoleColumn
+from trees.data.schema import Schema
 from trees.data.training import Training
 from trees.estimators.parameters import (
     Constraint,
@@ -26,6 +28,7 @@ from trees.estimators.parameters import (
 )
 from trees.estimators.single import CONSTRAINTS
 from trees.inspection.explanation import Explanation
+from trees.inspection.log_odds import log_odds_of_logits, log_odds_of_shares
 from trees.logic import Examples
 from trees.logic.schemas import TableSchemas
 from trees.typing import ClassWeight, Label, Seed, State, TableLike
@@ -100,21 +103,29 @@ class _Bagging(RiskClassifier):
         bags = Bags.of(training, members.design(self._balanced, resampled), self.sampler, rng)
         alphas = np.resize(np.asarray(self.alphas, dtype=float), self.n_estimators)
         held_out = members.fit(bags, alphas, rng, self.n_jobs)
+        members.summarise(training)
         self.members_ = members
         self._end_fit(held_out, training)
         return self
 
     def predict_score(self, X: TableLike | Examples) -> np.ndarray:
-        """Return the members' mean vote for each class: the score that ``explain`` splits up."""
+        """Return the members' mean vote for each class, which ``predict_proba`` maps to a risk."""
         with self._as_table(X) as X:
             return self.members_.scores(X, self.n_jobs)
 
     @available_if(lambda self: hasattr(members_for(self.estimator), "explain"))
     def explain(self, X: TableLike | Examples, label: Label = None) -> Explanation:
-        """Split each row's score for a class, by default ``pos_label_``, among the columns."""
-        c = self._class_index(label)
-        with self._as_table(X) as X:
-            return cast(TreeMembers, self.members_).explain(X, self.classes_, c)
+        """Split the log-odds of each row's risk of a class among the columns.
+
+        The class is ``pos_label_`` unless ``label`` names another.
+        """
+        c, members = self._class_index(label), cast(TreeMembers, self.members_)
+        # Calibrated decisions on balanced bags weigh each class by the inverse of its prior.
+        priors = 1 / self.decision_weights_ if self._rebalances and self.calibrate else None
+        with self._as_table(X) as table:
+            votes, parts = members.explain(table, partial(self._log_odds, c=c), priors, self.n_jobs)
+        risks = self._risks(votes)[:, c]
+        return Explanation.of(table, cast(Schema, self.schema_), self.classes_[c], risks, parts)
 
     @property
     def estimators_(self) -> list[BaseEstimator]:
@@ -132,21 +143,31 @@ class _Bagging(RiskClassifier):
 
     @property
     def feature_importances_(self) -> np.ndarray:
-        """Each column's share of the members' fall in impurity."""
+        """Each column's share of the gain on held-out rows."""
         self._check_fitted()
         return self._by_given_column(self.members_.importances())
 
     @property
     def selection_frequencies_(self) -> np.ndarray:
-        """For each column, the share of members whose evolved subset holds it."""
+        """For each column, the share of members that selected it, if it gains on held-out rows.
+
+        The share is scaled by how far that gain is beyond chance, from 0 to 1.
+        """
         self._check_fitted()
         if not len(self.members_.supports):
             raise AttributeError("These members did not select their columns by a genetic search.")
-        return self._by_given_column(self.members_.supports.mean(axis=0))
+        evidence = 1.0 if self.members_.gains is None else self.members_.gains.evidence
+        return self._by_given_column(self.members_.supports.mean(axis=0) * evidence)
 
     @property
     def _rebalances(self) -> bool:
         return self._balanced or self.sampler is not None
+
+    def _log_odds(self, votes: np.ndarray, c: int) -> np.ndarray:
+        """Return the log-odds of a class's risk, from mean votes with the classes last."""
+        if self.risk_map_ is None:
+            return log_odds_of_shares(votes, c)
+        return log_odds_of_logits(self.risk_map_.logits(votes), c)
 
     def _decision_weights(self, training: Training) -> np.ndarray:
         if self.calibrate:
@@ -224,9 +245,10 @@ class BEATClassifier(_Bagging):
     pos_label_ : class label
         The class to alert on.
     feature_importances_ : ndarray of shape (n_columns,)
-        Each column's share of the fall in Gini impurity on the training rows.
+        Each column's share of the gain on held-out rows.
     selection_frequencies_ : ndarray of shape (n_columns,)
-        For each column, the share of members whose evolved subset holds it.
+        For each column, the share of members whose evolved subset holds it, scaled by how far its
+        gain on held-out rows is beyond chance.
 
     Examples
     --------
@@ -305,9 +327,10 @@ class UBEATClassifier(_Bagging):
     pos_label_ : class label
         The class to alert on.
     feature_importances_ : ndarray of shape (n_columns,)
-        Each column's share of the fall in Gini impurity on the training rows.
+        Each column's share of the gain on held-out rows.
     selection_frequencies_ : ndarray of shape (n_columns,)
-        For each column, the share of members whose evolved subset holds it.
+        For each column, the share of members whose evolved subset holds it, scaled by how far its
+        gain on held-out rows is beyond chance.
 
     Examples
     --------

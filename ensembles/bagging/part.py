@@ -2,22 +2,24 @@
 
 from collections.abc import Sequence
 from copy import copy
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, cast
 
 import numpy as np
 
 from ensembles.bagging.bags import Bags
 from ensembles.bagging.classifiers import UBEATClassifier
 from ensembles.bagging.members.trees import EvolvedTrees
+from ensembles.decision.gains import Gains
 from ensembles.decision.held_out import VoteTally
-from ensembles.decision.parts import Contributions, FittedPart
-from ensembles.decision.risks import FLOOR, RiskMap, fit_risk_map, for_whole_ensemble
+from ensembles.decision.parts import FittedPart
+from ensembles.decision.risks import RiskMap, fit_risk_map, for_whole_ensemble
 from ensembles.decision.splits import InnerSplits
 from trees import BudgetedGARGDTClassifier
 from trees.data.schema import Schema
 from trees.data.training import Training
 from trees.engine.inputs import Matrix
-from trees.inspection.importances import importances
+from trees.engine.tree import NO_COUNTS
+from trees.inspection.log_odds import switched_shares
 from trees.model.predictor import Predictor
 from trees.model.storage import dump_forest, restore_forest
 from trees.typing import State
@@ -32,30 +34,21 @@ class BaggedTrees(NamedTuple):
     def logits(self, values: np.ndarray, n_jobs: int | None) -> np.ndarray:
         return self.risk_map.logits(self.predictor.mean_votes(Matrix.of(values), n_jobs))
 
-    def contributions(self, values: np.ndarray, direction: np.ndarray) -> Contributions:
-        """Stretch the contributions to each class's vote so that they add up to its logit."""
-        forest, matrix, rows = self.predictor.forest, Matrix.of(values), np.arange(len(values))
-        start = forest.values[forest.starts["nodes"][:-1]].mean(axis=0)
-        total, credit = np.zeros(values.shape), np.empty(values.shape)
-        for c, weight in enumerate(direction):
-            if c == 1 == len(direction) - 1:
-                credit *= -1  # two votes sum to 1
-            else:
-                self.predictor.summed_votes(matrix, rows, credit, c)
-            rise = credit.sum(axis=1) / forest.n_trees / (start[c] + FLOOR)
-            stretch = np.divide(np.log1p(rise), rise, out=np.ones(len(rise)), where=rise != 0)
-            total += credit * (weight * stretch / (start[c] + FLOOR))[:, None]
-        baseline = float(self.risk_map.logits(start) @ direction)
-        return Contributions(baseline, total * self.risk_map.slope / forest.n_trees)
+    @property
+    def columns(self) -> np.ndarray:
+        return self.predictor.columns
 
-    def importances(self) -> np.ndarray:
-        return importances(self.predictor.forest, len(self.predictor.schema.names))
+    def switched_logits(
+        self, values: np.ndarray, others: np.ndarray, columns: np.ndarray
+    ) -> np.ndarray:
+        return self.risk_map.logits(switched_shares(self.predictor, values, others, columns))
 
     def attributes(self, names: Sequence[str]) -> list[str]:
         return []  # each tree has directions of its own, which are too many to read
 
     def to_state(self) -> State:
-        return {"forest": dump_forest(self.predictor.forest), "risk_map": self.risk_map._asdict()}
+        forest = self.predictor.forest._replace(counts=NO_COUNTS)  # no rule of these is printed
+        return {"forest": dump_forest(forest), "risk_map": self.risk_map._asdict()}
 
     @classmethod
     def restore(cls, stored: State, schema: Schema, n_classes: int) -> Self:
@@ -88,4 +81,11 @@ def fit_bagged(
 
     part = BaggedTrees(members.predictor, for_whole_ensemble(noisy, held_out, training))
     full, half, n_voters = held_out.full, held_out.half, int(held_out.full.n_voters[rows[0]])
-    return FittedPart(part, logits(full), None if half is None else logits(half), n_voters, n_trees)
+    return FittedPart(
+        part,
+        cast(Gains, members.gains),
+        logits(full),
+        None if half is None else logits(half),
+        n_voters,
+        n_trees,
+    )

@@ -73,6 +73,16 @@ class Chain:
         logits = np.log(self.targets.odds[:, self.targets.n_training :].T.clip(1e-300, 1e300))
         return as_logits(logits)
 
+    def held_out_values(self, expressions: list[Expression], places: np.ndarray) -> np.ndarray:
+        """Return a value in the bin of each expression, for some of the held-out rows.
+
+        An expression that this chain lacks, and so never tests, gets any values.
+        """
+        place_of = {expression: j for j, expression in enumerate(self.expressions)}
+        own = np.array([place_of.get(expression, 0) for expression in expressions])
+        bins = self.bins.by_row[self.targets.n_training + places].T[own]
+        return np.asarray(self.bins.edges[self.bins.starts[own, None] + bins])
+
 
 def _bins(features: list[Feature], monotonic: np.ndarray) -> Bins:
     columns = [feature.binned for feature in features]

@@ -11,6 +11,7 @@ from ensembles.attributes.expressions import Expression
 from ensembles.boosting.chain import Chain
 from ensembles.boosting.features import Features
 from ensembles.boosting.trees import BoostedTrees
+from ensembles.decision.gains import Shuffled, rows_to_shuffle
 from ensembles.decision.parts import as_logits
 from ensembles.decision.splits import InnerSplits, draw_rows, most_drawn
 from trees.data.training import Training
@@ -22,6 +23,21 @@ MIN_FALL = 0.05  # in the summed held-out log loss, for it to count as lower
 ROUNDS_AT_ONCE = 5
 
 
+class Probe(NamedTuple):
+    """The trees of the splits that hold rows out, and some of those rows as their split saw them."""
+
+    trees: BoostedTrees
+    rows: np.ndarray
+    features: np.ndarray
+    voters: np.ndarray  # whether each tree's split held each row out
+    n_chains: int
+
+    def shuffled(self) -> Shuffled:
+        """Return the rows' logits with each column shuffled."""
+        logits = self.trees.shuffled_sums(self.features, self.voters)
+        return Shuffled(self.rows, self.n_chains * logits)
+
+
 class Boosted(NamedTuple):
     """The fitted trees, with their logits and their summed log loss on the scored rows."""
 
@@ -29,6 +45,7 @@ class Boosted(NamedTuple):
     logits: np.ndarray
     loss: float
     relevance: np.ndarray  # how much each split's trees use each column
+    probe: Probe
 
 
 class Booster:
@@ -52,6 +69,7 @@ class Booster:
         self.seeds = rng.integers(2**62, size=len(inner.splits)).tolist()
         folds = inner.folds[inner.scored.rows]
         self.held_out = [np.flatnonzero(folds == fold) for fold in range(len(inner.splits))]
+        self.shuffled_places = rows_to_shuffle(training, inner.scored.rows)
 
     def fit(self, attributes: Sequence[Sequence[Expression]]) -> Boosted:
         """Boost with these attributes for each split, and keep the rounds that did best."""
@@ -70,7 +88,23 @@ class Booster:
         logits[np.concatenate(self.held_out)] = np.concatenate(best_logits)
         final = [chains[split] for split in self.inner.final]
         relevance = np.array([chain.relevance(len(self.monotonic)) for chain in chains])
-        return Boosted(self._averaged(final, best_rounds), logits, best_loss, relevance)
+        trees = self._averaged(final, best_rounds)
+        if len(final) == len(chains):
+            probe = self._probe(trees, chains)
+        else:  # the final chain holds nothing out
+            probe = self._probe(self._averaged(chains[:-1], best_rounds), chains[:-1])
+        return Boosted(trees, logits, best_loss, relevance, probe)
+
+    def _probe(self, trees: BoostedTrees, chains: list[Chain]) -> Probe:
+        places = self.shuffled_places
+        rows = self.inner.scored.rows[places]
+        folds, features = self.inner.folds[rows], np.empty((len(trees.expressions), len(rows)))
+        for fold, chain in enumerate(chains):
+            own = self.held_out[fold].searchsorted(places[folds == fold])
+            features[:, folds == fold] = chain.held_out_values(trees.expressions, own)
+        n_rounds = trees.predictor.forest.n_trees // len(chains)
+        voters = np.repeat(np.arange(len(chains))[:, None] == folds, n_rounds, axis=0)
+        return Probe(trees, rows, features, voters, len(chains))
 
     def _chain(self, split: int, attributes: Sequence[Expression]) -> Chain:
         """Return a chain on its own draw of the common classes, so that time follows the rare."""

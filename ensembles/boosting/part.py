@@ -7,6 +7,7 @@ from ensembles.attributes.expressions import Expression, cross
 from ensembles.attributes.residuals import HeldOutRisks
 from ensembles.attributes.search import ExpressionSearch
 from ensembles.boosting.fitting import Boosted, Booster
+from ensembles.decision.gains import Gains
 from ensembles.decision.parts import FittedPart
 from trees import sizes
 
@@ -31,7 +32,8 @@ def fit_boosted(booster: Booster, construct: bool, rng: np.random.Generator) -> 
         if tried.loss > best.loss - MIN_FALL:
             break
         best, attributes = tried, extended
-    return FittedPart(best.trees, best.logits + booster.inner.prevalence_shifts(booster.training))
+    logits = best.logits + booster.inner.prevalence_shifts(booster.training)
+    return FittedPart(best.trees, Gains.of([best.probe.shuffled()], booster.training), logits)
 
 
 def _search(

@@ -1,18 +1,22 @@
 """Fitted boosted trees: a forest of logits on columns and constructed attributes."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import chain, pairwise
 from typing import Self
 
 import numpy as np
 
-from ensembles.attributes.expressions import Expression, hand_back
+from ensembles.attributes.expressions import Expression
 from ensembles.attributes.storage import dump_expressions, restore_expressions
-from ensembles.decision.parts import Contributions
 from trees.data.schema import Schema
 from trees.engine.inputs import Matrix
+from trees.engine.predicting.switching import Switches
 from trees.engine.tree import Forest
 from trees.inspection.importances import importances
+from trees.inspection.log_odds import with_first_class
+from trees.model.forest import columns_read
 from trees.model.predictor import Predictor
 from trees.model.storage import checked_array, dump_forest, require, restore_forest
 from trees.typing import State
@@ -37,27 +41,41 @@ class BoostedTrees:
         sums[0] = 0.0
         return np.asarray(sums.T + self.intercepts)
 
-    def contributions(self, values: np.ndarray, direction: np.ndarray) -> Contributions:
-        forest, schema = self.predictor.forest, self.predictor.schema
-        scores = forest.values @ direction
-        predictor = Predictor(forest._replace(values=np.column_stack([scores, scores])), schema)
-        blocks = []
-        for X in self._features(values):
-            credit = np.empty((X.n_rows, X.n_columns))
-            predictor.summed_votes(X, np.arange(X.n_rows), credit, 1)
-            blocks.append(hand_back(credit, self.expressions, values.shape[1]))
-        baseline = self.intercepts @ direction + scores[forest.starts["nodes"][:-1]].sum()
-        return Contributions(float(baseline), np.vstack(blocks))
+    @cached_property
+    def columns(self) -> np.ndarray:
+        return np.array(sorted(self._readers), dtype=np.int64)
 
-    def importances(self) -> np.ndarray:
-        return hand_back(self._by_expression(), self.expressions, len(self.predictor.schema.names))
+    def switched_logits(
+        self, values: np.ndarray, others: np.ndarray, columns: np.ndarray
+    ) -> np.ndarray:
+        features = np.array([each.compute(values.T) for each in self.expressions])
+        starts, readers = self._readers_of(columns)
+        changed, sources = values.copy(), np.empty((len(readers), values.shape[1]))
+        for j, run in zip(columns, pairwise(starts), strict=True):
+            changed[j] = others[j]
+            for place in range(*run):
+                sources[place] = self.expressions[readers[place]].compute(changed.T)
+            changed[j] = values[j]
+        switches = Switches(starts, readers, np.arange(len(readers)), sources, 0)
+        sums = self.predictor.switched_votes(features, switches)
+        return np.asarray(with_first_class(sums, 0.0) + self.intercepts)
+
+    def shuffled_sums(self, features: np.ndarray, voters: np.ndarray) -> np.ndarray:
+        """Return the voters' summed logits, and then with all that reads each column shuffled."""
+        starts, readers = self._readers_of(np.arange(len(self.predictor.schema.names)))
+        switches = Switches(starts, readers, readers, features, 1)
+        return with_first_class(self.predictor.switched_votes(features, switches, voters), 0.0)
 
     def attributes(self, names: Sequence[str]) -> list[str]:
-        shares: Counter[str] = Counter()
+        return list(dict.fromkeys(attribute.words(names) for attribute in self.constructed()))
+
+    def constructed(self) -> list[Expression]:
+        """Return the attributes that the search made, the most useful first."""
+        shares: Counter[Expression] = Counter()
         for expression, share in zip(self.expressions, self._by_expression(), strict=True):
             if expression.constructed:
-                shares[expression.constructed.words(names)] += share
-        return [words for words, _ in shares.most_common()]
+                shares[expression.constructed] += share
+        return [attribute for attribute, _ in shares.most_common()]
 
     def to_state(self) -> State:
         return {
@@ -76,6 +94,20 @@ class BoostedTrees:
         intercepts = checked_array(stored["intercepts"], np.float64, n_classes)
         require(np.isfinite(intercepts), "an intercept is not a number")
         return cls(forest, expressions, intercepts, schema)
+
+    @cached_property
+    def _readers(self) -> dict[int, list[int]]:
+        """The tested expressions that read each column."""
+        readers = defaultdict(list)
+        for e in columns_read(self.predictor.forest, len(self.expressions)).tolist():
+            for j in self.expressions[e].columns:
+                readers[j].append(e)
+        return dict(readers)
+
+    def _readers_of(self, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return where each column's run starts, and the runs of expressions that read them."""
+        runs = [self._readers.get(j, []) for j in columns.tolist()]
+        return np.cumsum([0, *map(len, runs)]), np.fromiter(chain.from_iterable(runs), np.int64)
 
     def _by_expression(self) -> np.ndarray:
         return importances(self.predictor.forest, len(self.expressions))

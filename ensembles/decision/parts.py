@@ -5,14 +5,8 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from ensembles.decision.gains import Gains
 from trees.typing import State
-
-
-class Contributions(NamedTuple):
-    """A score is ``baseline`` plus a row's ``credit`` to each column."""
-
-    baseline: float
-    credit: np.ndarray
 
 
 class Part(Protocol):
@@ -21,11 +15,14 @@ class Part(Protocol):
     def logits(self, values: np.ndarray, n_jobs: int | None) -> np.ndarray:
         """Return a column for each class. A constant may be added to each row."""
 
-    def contributions(self, values: np.ndarray, direction: np.ndarray) -> Contributions:
-        """Split ``logits @ direction`` among the columns. ``direction`` sums to 0."""
+    @property
+    def columns(self) -> np.ndarray:
+        """The columns that it reads."""
 
-    def importances(self) -> np.ndarray:
-        """Return how much each column moves the logits, on any scale."""
+    def switched_logits(
+        self, values: np.ndarray, others: np.ndarray, columns: np.ndarray
+    ) -> np.ndarray:
+        """Return logits by switch, row and class, as ``LogOdds.switched`` describes."""
 
     def attributes(self, names: Sequence[str]) -> list[str]:
         """Return its constructed attributes in words, the most useful first."""
@@ -35,12 +32,13 @@ class Part(Protocol):
 
 
 class FittedPart(NamedTuple):
-    """A part, and its held-out logits on the scored rows of the inner splits.
+    """A part, its columns' gains, and its held-out logits on the inner splits' scored rows.
 
     An ensemble of voters also gives the logits of half of each row's ``n_voters``.
     """
 
     part: Part
+    gains: Gains
     logits: np.ndarray
     half_logits: np.ndarray | None = None
     n_voters: int = 1

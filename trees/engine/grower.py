@@ -8,6 +8,7 @@ import numpy as np
 from trees.engine.growing.growth import estimate_shares, grow, make_leaf
 from trees.engine.growing.pruning import PruningSpace, collapse, prune, renumber
 from trees.engine.inputs import Attributes, GrowthSettings, TrainingTable
+from trees.engine.predicting.counting import count_rows
 from trees.engine.predicting.traversal import traverse
 from trees.engine.routing import load
 from trees.engine.searching.genetics import fitness_of
@@ -108,7 +109,7 @@ class Grower:
         view, votes = TreeView(tree.nodes, tree.levels, tree.values), self._votes
         while True:
             load(self._stack, sample.rows, self._ones, 0)
-            if traverse(view, self.table.values, self._stack, votes, votes[:0], 0):
+            if traverse(view, self.table.values, self._stack, votes):
                 return fitness_of(votes, self.table.labels, sample.rows, sample.weights, brier)
             self._stack, votes[:] = enlarged(self._stack), 0.0
 
@@ -132,6 +133,19 @@ def finish(tree: GrowingTree, shrinkage: float = 0.0) -> FlatTree:
 def _with_counts(tree: FlatTree, counts: np.ndarray) -> GrowingTree:
     size = np.array([len(tree.nodes), len(tree.levels)])
     return GrowingTree(tree.nodes, counts, tree.values, tree.weights, tree.levels, size)
+
+
+def with_row_counts(tree: FlatTree, table: TrainingTable, rows: np.ndarray) -> FlatTree:
+    """Return a tree that knows how many of these rows reach each node, unless it does already."""
+    if len(tree.counts):
+        return tree
+    counted = _with_counts(tree, np.empty(tree.values.shape))
+    stack = new_row_stack(len(rows), int(table.n_levels.max()))
+    while True:
+        load(stack, rows.astype(np.uint32), np.ones(len(rows)), 0)
+        if count_rows(counted, table.values, table.labels, stack):
+            return tree._replace(counts=counted.counts.astype(np.float32))
+        stack = enlarged(stack)
 
 
 def cut_below(tree: FlatTree, ends: np.ndarray) -> FlatTree:

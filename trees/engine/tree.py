@@ -43,6 +43,7 @@ TERM = np.dtype(
 
 
 STARTS = np.dtype([("nodes", "i8"), ("levels", "i8"), ("terms", "i8"), ("scores", "i8")])
+NO_COUNTS = np.empty((0, 0), dtype=np.float32)
 
 
 class GrowingTree(NamedTuple):
@@ -65,6 +66,7 @@ class FlatTree(NamedTuple):
     levels: np.ndarray
     terms: np.ndarray = np.empty(0, dtype=TERM)
     scores: np.ndarray = np.empty(0)
+    counts: np.ndarray = NO_COUNTS
 
 
 class TreeView(NamedTuple):
@@ -88,6 +90,7 @@ class Forest(NamedTuple):
     levels: np.ndarray
     terms: np.ndarray
     scores: np.ndarray
+    counts: np.ndarray  # each node's training rows by class, unweighted; or ``NO_COUNTS``
     starts: np.ndarray
 
     @property

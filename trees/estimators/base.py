@@ -1,5 +1,6 @@
 """The base classes: of every classifier, and of those that are one forest."""
 
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -10,11 +11,16 @@ from sklearn.utils import Tags
 from trees.data.schema import Schema
 from trees.data.target import class_index
 from trees.data.training import Training
+from trees.engine.inputs import Matrix
 from trees.engine.tree import Forest
-from trees.inspection.explanation import Explanation, explain
+from trees.inspection.explanation import Explanation
 from trees.inspection.importances import importances
+from trees.inspection.log_odds import ForestLogOdds, log_odds_of_shares
+from trees.inspection.shapley import shapley_values
 from trees.model import storage
 from trees.model.predictor import Predictor
+from trees.model.recovery import reference_from_trees
+from trees.model.reference import Reference, restore_reference
 from trees.typing import Label, State, TableLike
 
 
@@ -88,6 +94,7 @@ class ForestClassifier(Classifier):
 
     schema_: Schema
     _predictor: Predictor
+    _reference: Reference | None  # None in a model of format version 1
 
     @property
     def forest_(self) -> Forest:
@@ -108,22 +115,35 @@ class ForestClassifier(Classifier):
     def _set_forest(self, forest: Forest) -> None:
         self._predictor = Predictor(forest, self.schema_, self.cuts_at_values)
 
-    def _as_member_of(self, ensemble: Classifier, forest: Forest) -> Self:
+    def _keep_fit(self, forest: Forest, training: Training) -> None:
+        """Keep the trees, and all that is needed of the rows that they were grown on."""
+        self._remember(training)
+        self._set_forest(forest)
+        self._reference = Reference.of(training, self._predictor.columns)
+
+    def _as_member_of(
+        self, ensemble: Classifier, forest: Forest, reference: Reference | None
+    ) -> Self:
         """Become a fitted model with these trees, and the ensemble's columns and classes."""
         self.classes_, self.pos_label_ = ensemble.classes_, ensemble.pos_label_
         self._precedence = ensemble._precedence
         self._set_schema(ensemble.schema_)
         self._set_forest(forest)
+        self._reference = reference and reference.within(self._predictor.columns)
         return self
 
     def _fitted_state(self) -> State:
-        return super()._fitted_state() | {"forest": storage.dump_forest(self.forest_)}
+        return super()._fitted_state() | {
+            "forest": storage.dump_forest(self.forest_),
+            "reference": self._reference and self._reference._asdict(),
+        }
 
     def _restore(self, stored: State) -> None:
         super()._restore(stored)
         self._set_forest(
             storage.restore_forest(stored["forest"], self.schema_.n_levels, len(self.classes_))
         )
+        self._reference = restore_reference(stored, self._predictor)
 
 
 class AveragingClassifier(ForestClassifier):
@@ -140,6 +160,14 @@ class AveragingClassifier(ForestClassifier):
         return self.classes_[self._precedence[np.argmax(probabilities.round(12), axis=1)]]
 
     def explain(self, X: TableLike, label: Label = None) -> Explanation:
-        """Split each row's score for a class, by default ``pos_label_``, among the columns."""
+        """Split the log-odds of each row's risk of a class among the columns.
+
+        The class is ``pos_label_`` unless ``label`` names another.
+        """
         c = self._class_index(label)
-        return explain(self._predictor, X, self.classes_, c)
+        self._reference = self._reference or reference_from_trees(self._predictor)
+        values = self._predictor.values_of(X)
+        risks = self._predictor.mean_votes(Matrix.of(values))[:, c]
+        function = ForestLogOdds(self._predictor, partial(log_odds_of_shares, c=c))
+        parts = shapley_values(function, self._reference, values)
+        return Explanation.of(X, self.schema_, self.classes_[c], risks, parts)

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from trees.data.schema import as_table
 from trees.data.training import Training
-from trees.engine.grower import NO_ROOT, Grower, Sample, finish
+from trees.engine.grower import NO_ROOT, Grower, Sample, finish, with_row_counts
 from trees.engine.inputs import GAIN_RATIO, GrowthSettings
 from trees.engine.predicting.constructed import MAX_CONSTRUCTED
 from trees.engine.tree import LEAF, FlatTree
@@ -78,9 +78,8 @@ class TreeClassifier(AveragingClassifier, metaclass=ABCMeta):
         self.check_parameters()
         training = Training.of(as_table(X), y, sample_weight, self.class_weight, groups)
         rows, seed = np.arange(len(training.labels)), draw_seed(self.random_state)
-        tree = self.grow_tree(training, rows, training.growing_weights, seed)
-        self._remember(training)
-        self._set_forest(join([tree]))
+        tree = self.counted_tree(training, rows, training.growing_weights, seed)
+        self._keep_fit(join([tree]), training)
         return self
 
     def check_parameters(self) -> None:
@@ -92,6 +91,13 @@ class TreeClassifier(AveragingClassifier, metaclass=ABCMeta):
         self, training: Training, rows: np.ndarray, weights: np.ndarray, seed: int
     ) -> FlatTree:
         """Return a tree for some weighted rows. Ensembles call this, so that they encode once."""
+
+    def counted_tree(
+        self, training: Training, rows: np.ndarray, weights: np.ndarray, seed: int
+    ) -> FlatTree:
+        """Return ``grow_tree``, with the number of rows of each class at each node."""
+        tree = self.grow_tree(training, rows, weights, seed)
+        return tree if len(tree.counts) else with_row_counts(tree, training.table, rows)
 
     @property
     def tree_(self) -> FlatTree:

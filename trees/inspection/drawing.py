@@ -35,7 +35,8 @@ def draw(tree: FlatTree, schema: Schema, classes: np.ndarray, max_depth: int) ->
         for level in range(depth_drawn + 1)
     ]
     right = np.cumsum(widths)
-    width = right[-1] + 1.9 + 0.07 * max(len(str(label)) for label in classes)
+    outcomes = {node: "{}: {}".format(*outcome(tree, node, classes)) for node in ends}
+    width = right[-1] + 0.5 + 0.07 * max(map(len, outcomes.values()))
     figure = Figure(figsize=(width, 0.36 * (len(ends) + 1)))
     axes = figure.add_axes((0, 0, 1, 1), xlim=(0, width), ylim=(len(ends), -1))
     axes.set_axis_off()
@@ -47,11 +48,10 @@ def draw(tree: FlatTree, schema: Schema, classes: np.ndarray, max_depth: int) ->
             axes.plot([left, left, x], [height[parent], y, y], color="0.55", lw=0.9)
             axes.text(left + 0.08, y - 0.08, words, va="bottom", **style)
         if node not in parents:
-            label, support = outcome(tree, node, classes)
             more = "" if tree.nodes[node]["kind"] == LEAF else " …"
             colour = colormaps["Pastel1"](int(np.argmax(tree.values[node])) % 9)
             box = {"boxstyle": "round", "facecolor": colour, "edgecolor": "0.55"}
-            axes.text(x, y, f"{label}: {support}{more}", va="center", bbox=box, **style)
+            axes.text(x, y, outcomes[node] + more, va="center", bbox=box, **style)
     return figure
 
 

@@ -3,8 +3,8 @@
 import numpy as np
 
 from trees.engine.predicting.constructed import MAX_CONSTRUCTED
-from trees.engine.tree import LEAF, FlatTree, Forest
-from trees.model.forest import trees_of
+from trees.engine.tree import FlatTree, Forest
+from trees.model.forest import parents_of, trees_of
 
 
 def importances(forest: Forest, n_columns: int) -> np.ndarray:
@@ -14,9 +14,7 @@ def importances(forest: Forest, n_columns: int) -> np.ndarray:
 
 
 def _falls(tree: FlatTree, n_columns: int) -> np.ndarray:
-    tests = np.flatnonzero(tree.nodes["kind"] != LEAF)
-    tests = tests[np.argsort(tree.nodes["first_child"][tests])]
-    parents = np.repeat(tests, tree.nodes["n_children"][tests])  # of nodes 1, 2, ...
+    parents = parents_of(tree)[1:]
     moves = tree.weights[1:] * ((tree.values[1:] - tree.values[parents]) ** 2).sum(axis=1)
     fall = np.bincount(tree.nodes["column"][parents], moves, n_columns + MAX_CONSTRUCTED)
     # A constructed attribute's part goes to its columns, by the size of their coefficients.

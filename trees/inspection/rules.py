@@ -76,10 +76,23 @@ def leaf_conditions(tree: FlatTree, schema: Schema) -> Iterator[tuple[int, list[
 
 
 def outcome(tree: FlatTree, node: int, classes: np.ndarray) -> tuple[Label, str]:
-    """Return the class that a node predicts, and its share and weight in words."""
+    """Return the class that a node predicts, and in words how many of its rows have that class.
+
+    Where weights or shrinkage make the tree's estimate differ from that share, it is added.
+    """
     c = int(np.argmax(tree.values[node]))
-    weight = np.format_float_positional(tree.weights[node], precision=2, trim="-")
-    return classes[c], f"{tree.values[node, c]:.0%} of {weight}"
+    estimate = tree.values[node, c]
+    if not len(tree.counts):
+        return classes[c], f"estimate {estimate:.0%}, weight {_count(tree.weights[node])}"
+    hits, n_rows = float(tree.counts[node, c]), float(tree.counts[node].sum(dtype=np.float64))
+    words = f"{_count(hits)} of {_count(n_rows)} {'row' if _count(n_rows) == '1' else 'rows'}"
+    is_plain = n_rows > 0 and abs(hits / n_rows - estimate) < 0.005
+    return classes[c], words if is_plain else f"{words}; estimate {estimate:.0%}"
+
+
+def _count(n_rows: float) -> str:
+    """Return a count, which has a fraction where a row with a gap took several branches."""
+    return f"{n_rows:,.2f}".rstrip("0").removesuffix(".")
 
 
 def rules_text(tree: FlatTree, schema: Schema, classes: np.ndarray) -> str:

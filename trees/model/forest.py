@@ -5,13 +5,14 @@ from itertools import pairwise
 
 import numpy as np
 
-from trees.engine.tree import NODE, STARTS, TERM, FlatTree, Forest
+from trees.engine.predicting.constructed import MAX_CONSTRUCTED
+from trees.engine.tree import LEAF, NODE, STARTS, TERM, FlatTree, Forest
 
 
 def join(trees: Sequence[FlatTree]) -> Forest:
     """Lay trees end to end."""
     sizes = [(len(t.nodes), len(t.levels), len(t.terms), len(t.scores)) for t in trees]
-    nodes, values, weights, levels, terms, scores = zip(*trees, strict=True)
+    nodes, values, weights, levels, terms, scores, counts = zip(*trees, strict=True)
     return Forest(
         _join_records(nodes, NODE),
         np.concatenate(values),
@@ -19,6 +20,7 @@ def join(trees: Sequence[FlatTree]) -> Forest:
         np.concatenate(levels),
         _join_records(terms, TERM),
         np.concatenate(scores),
+        np.concatenate(counts),
         np.cumsum([(0, 0, 0, 0), *sizes], axis=0).ravel().view(STARTS),
     )
 
@@ -39,4 +41,20 @@ def trees_of(forest: Forest) -> Iterator[FlatTree]:
             forest.levels[levels],
             forest.terms[terms],
             forest.scores[scores],
+            forest.counts[nodes],
         )
+
+
+def parents_of(tree: FlatTree) -> np.ndarray:
+    """Return each node's parent; 0 for the root."""
+    tests = np.flatnonzero(tree.nodes["kind"] != LEAF)
+    tests = tests[np.argsort(tree.nodes["first_child"][tests])]
+    return np.append(0, np.repeat(tests, tree.nodes["n_children"][tests]))
+
+
+def columns_read(forest: Forest, n_columns: int) -> np.ndarray:
+    """Return the columns that some tree tests, directly or in a constructed attribute."""
+    is_read = np.zeros(n_columns + MAX_CONSTRUCTED, dtype=bool)
+    is_read[forest.nodes["column"][forest.nodes["kind"] != LEAF]] = True
+    is_read[forest.terms["column"]] = True
+    return np.flatnonzero(is_read[:n_columns])

@@ -17,9 +17,11 @@ from trees.engine.predicting.compact import (
 )
 from trees.engine.predicting.constructed import MAX_CONSTRUCTED
 from trees.engine.predicting.scoring import Block, score_block
+from trees.engine.predicting.switching import Switches, SwitchSpace, score_switches
 from trees.engine.predicting.traversal import gather
 from trees.engine.tree import Forest
 from trees.engine.workspace import enlarged, new_row_stack
+from trees.model.forest import columns_read
 from trees.model.rounding import CutValues
 from trees.typing import TableLike
 
@@ -37,7 +39,6 @@ def _new_block_space(width: int) -> BlockSpace:
 
 
 _NOT_COMPACT, _NO_SPACE = _new_compact_forest(0, 0), _new_block_space(0)
-_NO_CREDIT = np.empty((0, 0))
 
 
 class Predictor:
@@ -65,10 +66,19 @@ class Predictor:
         compact_forest(self.forest, compact)
         return compact
 
+    @cached_property
+    def columns(self) -> np.ndarray:
+        """The columns that the trees read."""
+        return columns_read(self.forest, len(self.schema.names))
+
     def encode(self, X: TableLike) -> Matrix:
         """Return a user's rows as the trees read them."""
+        return Matrix.of(self.values_of(X))
+
+    def values_of(self, X: TableLike) -> np.ndarray:
+        """Return the same as a plain array."""
         values = self.schema.encode(X, keep_float32=True)
-        return Matrix.of(self._cut_values.restore(values) if self.cuts_at_values else values)
+        return self._cut_values.restore(values) if self.cuts_at_values else values
 
     @cached_property
     def _cut_values(self) -> CutValues:
@@ -88,13 +98,8 @@ class Predictor:
             return np.hstack(Parallel(n_parts, require="sharedmem")(tasks))
         return self.summed_votes(X, rows)
 
-    def summed_votes(
-        self, X: Matrix, rows: np.ndarray, credit: np.ndarray | None = None, credited_class: int = 0
-    ) -> np.ndarray:
-        """Return the trees' summed class shares for some rows, one row of the result a class.
-
-        If ``credit`` is given, it is filled with each row's credit to each column.
-        """
+    def summed_votes(self, X: Matrix, rows: np.ndarray) -> np.ndarray:
+        """Return the trees' summed class shares for some rows, one row of the result a class."""
         forest, n_trees = self.forest, self.forest.n_trees
         votes = np.zeros((forest.values.shape[1], len(rows)))
         width = min(len(rows), sizes.BLOCK_ROWS) | 8  # a power of two would thrash the cache
@@ -102,7 +107,7 @@ class Predictor:
         stack = new_row_stack(width, self.schema.max_levels)
         compact, space, n_at_once = _NOT_COMPACT, _NO_SPACE, n_trees
         typical = len(forest.nodes) // n_trees
-        if credit is None and len(rows) >= max(sizes.MIN_BULK_ROWS, typical // 8):
+        if len(rows) >= max(sizes.MIN_BULK_ROWS, typical // 8):
             compact, space = self.compact, _new_block_space(width)
             n_at_once = max(sizes.NODES_AT_ONCE // typical, X.n_columns // 4, 1)
         for first_tree in range(0, n_trees, n_at_once):
@@ -112,15 +117,43 @@ class Predictor:
                 gather(X, rows[some], columns)
                 while True:
                     part = votes[1:, some].copy()  # the first class gets what is left
-                    earned = _NO_CREDIT
-                    if credit is not None:
-                        earned = np.zeros((len(columns), part.shape[1]))
-                    block = Block(columns, X.n_columns, part, earned, credited_class)
+                    block = Block(columns, X.n_columns, part)
                     if score_block(forest, compact, first_tree, stop_tree, block, stack, space):
                         break
                     stack = enlarged(stack)
                 votes[1:, some] = part
-                if credit is not None:
-                    credit[some] = earned[: X.n_columns].T
         np.maximum(n_trees - votes[1:].sum(axis=0), 0.0, out=votes[0])
         return votes
+
+    def switched_votes(
+        self, values: np.ndarray, switches: Switches, voters: np.ndarray | None = None
+    ) -> np.ndarray:
+        """Return the summed votes on some rows, and then the same under each switch.
+
+        ``values`` has a row for each column. The result's axes are the switch, the class and the
+        row, and it leaves out the first class. ``voters`` marks the rows that each tree votes on.
+        """
+        forest, (n_columns, n_rows) = self.forest, values.shape
+        n_outputs, width = forest.values.shape[1] - 1, n_rows | 8
+        if voters is None:
+            voters = np.ones((forest.n_trees, n_rows), dtype=bool)
+        space = SwitchSpace(
+            rows=np.empty(n_rows + 1, dtype=np.uint32),
+            is_read=np.empty(n_columns + MAX_CONSTRUCTED, dtype=bool),
+            columns=np.empty((n_columns + MAX_CONSTRUCTED, width)),
+            before=np.empty(n_outputs * n_rows),
+            after=np.empty(n_outputs * n_rows),
+            stack=new_row_stack(width, self.schema.max_levels),
+            block=_new_block_space(width),
+        )
+        while True:
+            sums = np.zeros((len(switches.starts), n_outputs, n_rows))
+            if score_switches(forest, self.compact, values, voters, switches, space, sums):
+                sums[1:] += sums[0]
+                return sums
+            space = space._replace(stack=enlarged(space.stack))
+
+
+def column_switches(columns: np.ndarray, values: np.ndarray, shift: int = 0) -> Switches:
+    """Return a switch for each of some columns, to its row of ``values``."""
+    return Switches(np.arange(len(columns) + 1), columns, columns, values, shift)

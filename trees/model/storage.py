@@ -6,7 +6,18 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from trees.engine.predicting.constructed import MAX_CONSTRUCTED
-from trees.engine.tree import CUT, LEAF, MULTIWAY, NODE, STARTS, SUBSET, TERM, FlatTree, Forest
+from trees.engine.tree import (
+    CUT,
+    LEAF,
+    MULTIWAY,
+    NO_COUNTS,
+    NODE,
+    STARTS,
+    SUBSET,
+    TERM,
+    FlatTree,
+    Forest,
+)
 from trees.model.forest import trees_of
 from trees.typing import State
 
@@ -40,6 +51,13 @@ def checked_array(stored: Any, dtype: DTypeLike, *shape: int | None) -> np.ndarr
         "an array has the wrong type or shape",
     )
     return np.require(stored, requirements=["C", "W", "A"])
+
+
+def checked_shares(stored: Any, n_columns: int) -> np.ndarray:
+    """Return a stored figure for each column if all lie between 0 and 1."""
+    shares = checked_array(stored, np.float64, n_columns)
+    require((shares >= 0) & (shares <= 1 + 1e-9), "a column's share is not in [0, 1]")
+    return shares
 
 
 def dump_labels(classes: np.ndarray) -> np.ndarray | list[object]:
@@ -83,6 +101,7 @@ def restore_forest(
         levels=checked_array(stored["levels"], np.int32, None),
         terms=_by_field(checked_array(stored["terms"], STORED_TERM, None), TERM),
         scores=checked_array(stored["scores"], np.float64, None),
+        counts=checked_array(stored.get("counts", NO_COUNTS), np.float32, None, None),
         starts=starts.ravel().view(STARTS),
     )
     sizes = [len(part) for part in (nodes, forest.levels, forest.terms, forest.scores)]
@@ -91,11 +110,20 @@ def restore_forest(
     low, high = (0, 1 + 1e-9) if shares else (-MAX_LOGIT, MAX_LOGIT)
     require((forest.values >= low) & (forest.values <= high), "a node's value is out of range")
     require(np.isfinite(forest.weights) & (forest.weights >= 0), "a node's weight is not a weight")
+    require(forest.counts.shape in (NO_COUNTS.shape, forest.values.shape), "its counts misfit")
+    require(np.isfinite(forest.counts) & (forest.counts >= 0), "a node's count is not a count")
     require(np.isfinite(forest.scores), "a level's score is not a number")
     for tree in trees_of(forest):
         _check_terms(tree, n_levels)
         _check_nodes(tree, n_levels)
-    return forest
+    return forest if "counts" in stored else _with_evident_counts(forest)
+
+
+def _with_evident_counts(forest: Forest) -> Forest:
+    """Format version 1 has no counts, but whole class weights can be nothing else."""
+    counts = forest.values * forest.weights[:, None]
+    is_whole = np.allclose(counts, counts.round(), rtol=0, atol=1e-6)
+    return forest._replace(counts=counts.round().astype(np.float32)) if is_whole else forest
 
 
 def _check_terms(tree: FlatTree, n_levels: np.ndarray) -> None:

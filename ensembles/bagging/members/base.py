@@ -9,6 +9,7 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.utils.parallel import Parallel, delayed
 
 from ensembles.bagging.bags import BagDesign, Bags, untouched_rows
+from ensembles.decision.gains import Gains, Shuffled
 from ensembles.decision.held_out import HeldOut, VoteTally
 from trees.data.training import Bag, Training
 from trees.estimators.base import Classifier
@@ -21,17 +22,22 @@ Member = TypeVar("Member")
 
 
 class Batch(NamedTuple, Generic[Member]):
-    """One task's members, and the votes on held-out ``rows`` of each interleaved half of them."""
+    """One task's members, and the votes on held-out ``rows`` of each interleaved half of them.
+
+    ``voters`` tells for each member whether each of the bags' watched rows is held out from it.
+    """
 
     members: list[Member]
     rows: np.ndarray | slice
     tallies: list[VoteTally]
+    voters: np.ndarray
 
 
 class Members(ABC, Generic[Member]):
     """One way to grow, score and store an ensemble's members."""
 
     supports = np.empty(0, dtype=bool)  # each member's evolved subset of the columns, if it has one
+    gains: Gains | None = None  # of the columns on held-out rows, if these members measure them
 
     def __init__(self, estimator: BaseEstimator) -> None:
         self.estimator = estimator
@@ -69,25 +75,33 @@ class Members(ABC, Generic[Member]):
         Where the rows have times, the held-out votes come from further ensembles instead, each
         grown on the rows before a window and voting on that window.
         """
-        training = bags.training
+        training, shuffled = bags.training, []
         self._prepare(training)
 
         def grow(bags: Bags) -> HeldOut:
             tasks = list(self._tasks(bags, alphas, rng))
             batches: list[Batch[Member]] = Parallel(n_jobs, prefer="threads")(tasks)
             self._keep([member for batch in batches for member in batch.members], training)
+            if len(bags.watched):
+                voters = np.concatenate([batch.voters for batch in batches])
+                shuffled.append(self._shuffled(training, bags.watched, voters))
             full, half = (_tally(batches, each, training) for each in (slice(None), slice(1)))
             return HeldOut(full, half, len(alphas))
 
         if training.time is None:
-            return grow(bags)
+            everything = np.arange(len(training.labels))
+            held_out = grow(bags._replace(watched=self._to_shuffle(training, everything)))
+            self.gains = Gains.of(shuffled, training) if shuffled else None
+            return held_out
         windows = []
         for train, test in training.forward_splits:
-            usual, rows = (
-                _usual_vote(grow(bags.within(train)), train, training),
-                np.flatnonzero(test),
-            )
+            rows = np.flatnonzero(test)
+            usual = _usual_vote(grow(bags.within(train)), train, training)
             windows.append((rows, self._summed_votes(training, rows) / usual[:, None]))
+            if len(watched := self._to_shuffle(training, rows)):
+                voters = np.ones((len(alphas), len(watched)), dtype=bool)
+                shuffled.append(self._shuffled(training, watched, voters))
+        self.gains = Gains.of(shuffled, training) if shuffled else None
         # With more rows, or more rare ones, the whole ensemble votes higher or lower throughout.
         usual = _usual_vote(grow(bags), np.ones(len(training.labels), dtype=bool), training)
         later = VoteTally.empty(len(training.classes), len(training.labels))
@@ -95,6 +109,9 @@ class Members(ABC, Generic[Member]):
             votes = relative * usual[:, None]
             later.add(rows, len(alphas) * votes / votes.sum(axis=0), len(alphas))
         return HeldOut(later, None, len(alphas))
+
+    def summarise(self, training: Training) -> None:
+        """Keep what explanations need of the training rows, if these members explain."""
 
     @abstractmethod
     def scores(self, X: TableLike | Examples, n_jobs: int | None) -> np.ndarray:
@@ -115,6 +132,14 @@ class Members(ABC, Generic[Member]):
     @abstractmethod
     def restore(self, stored: State, ensemble: Classifier) -> None:
         """Undo ``to_state``, trusting none of it."""
+
+    def _to_shuffle(self, training: Training, held_out: np.ndarray) -> np.ndarray:
+        """Return the rows on which to measure the columns' gains: by default, none."""
+        return held_out[:0]
+
+    def _shuffled(self, training: Training, rows: np.ndarray, voters: np.ndarray) -> Shuffled:
+        """Return the logits that their ``voters`` give those rows, with each column shuffled."""
+        raise NotImplementedError
 
     @abstractmethod
     def _prepare(self, training: Training) -> None:
@@ -152,13 +177,17 @@ class IndependentMembers(Members[Member]):
         training, estimator, members = bags.training, clone(self.estimator), []
         shape = len(training.classes), len(training.labels)
         tallies = [VoteTally.empty(*shape) for _ in range(2)]
+        voters = np.zeros((len(alphas), len(bags.watched)), dtype=bool)
         for i, bag in enumerate(bags.draw(alphas, seed)):
             if takes_alpha(estimator):
                 estimator.alpha = bag.alpha
             members.append(self._grow(estimator, bags.resampled(bag, seed + i), seed + i))
             if len(outside := untouched_rows(bag)):
                 tallies[i % 2].add(outside, self._votes(members[-1], training, outside), 1)
-        return Batch(members, slice(None), tallies)
+                voters[i] = (
+                    outside.take(outside.searchsorted(bags.watched), mode="clip") == bags.watched
+                )
+        return Batch(members, slice(None), tallies, voters)
 
 
 def _tally(batches: Sequence[Batch[Member]], halves: slice, training: Training) -> VoteTally:

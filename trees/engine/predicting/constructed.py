@@ -49,29 +49,3 @@ def construct(
         if term["absolute"]:
             for i in range(n_rows):
                 z[i] = abs(z[i])
-
-
-@routine
-def share_credit(
-    terms: np.ndarray, scores: np.ndarray, columns: np.ndarray, n_columns: int, credit: np.ndarray
-) -> None:
-    """Hand each constructed attribute's credit on to its columns, by the size of their terms."""
-    first = 0
-    for last in range(len(terms)):
-        if last + 1 < len(terms) and terms[last + 1]["attribute"] == terms[last]["attribute"]:
-            continue
-        slot = n_columns + terms[last]["attribute"]
-        for i in range(credit.shape[1]):
-            whole = 0.0
-            for t in range(first, last + 1):
-                whole += _size(terms[t], scores, columns[terms[t]["column"], i])
-            for t in range(first, last + 1):
-                size = _size(terms[t], scores, columns[terms[t]["column"], i])
-                credit[terms[t]["column"], i] += credit[slot, i] * size / whole
-            credit[slot, i] = 0.0
-        first = last + 1
-
-
-@routine
-def _size(term: np.void, scores: np.ndarray, value: float) -> float:
-    return abs(term_value(term, scores, value)) + 1e-12

@@ -7,7 +7,7 @@ import numpy as np
 from trees.engine.compile import kernel
 from trees.engine.predicting import compact as methods
 from trees.engine.predicting.compact import BlockSpace, CompactForest
-from trees.engine.predicting.constructed import construct, share_credit
+from trees.engine.predicting.constructed import construct
 from trees.engine.predicting.traversal import traverse
 from trees.engine.routing import push
 from trees.engine.tree import Forest, TreeView
@@ -20,8 +20,6 @@ class Block(NamedTuple):
     columns: np.ndarray  # followed by space for the constructed attributes
     n_columns: int
     votes: np.ndarray
-    credit: np.ndarray
-    credited_class: int
 
 
 @kernel
@@ -35,7 +33,7 @@ def score_block(
     space: BlockSpace,
 ) -> bool:
     """Add some trees' votes, by traversal if ``compact`` is empty; False if out of space."""
-    columns, n_columns, votes, credit, credited_class = block
+    columns, n_columns, votes = block
     n_rows = votes.shape[1]
     for t in range(first_tree, stop_tree):
         start, root = forest.starts[t], forest.starts[t]["nodes"]
@@ -54,8 +52,6 @@ def score_block(
             stack.n_tasks[0] = 0
             push(stack, 0, 0, n_rows, 0, np.uint64(0))
             tree = TreeView(forest.nodes[root:], forest.levels[start["levels"] :], values)
-            if not traverse(tree, columns, stack, votes, credit, credited_class):
+            if not traverse(tree, columns, stack, votes):
                 return False
-        if len(credit):
-            share_credit(terms, scores, columns, n_columns, credit)
     return True

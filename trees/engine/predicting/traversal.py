@@ -33,25 +33,17 @@ def _run_down(nodes: np.ndarray, node: int, row: np.ndarray) -> int:
 
 
 @kernel
-def traverse(
-    tree: TreeView,
-    columns: np.ndarray,
-    stack: RowStack,
-    votes: np.ndarray,
-    credit: np.ndarray,
-    credited_class: int,
-) -> bool:
+def traverse(tree: TreeView, columns: np.ndarray, stack: RowStack, votes: np.ndarray) -> bool:
     """Add one tree's class shares to the ``votes`` of the loaded rows; False if out of space.
 
-    ``votes`` may leave out the first classes. Unless ``credit`` is empty, each test's column is
-    credited with the change that it makes to a row's share of ``credited_class``.
+    ``votes`` may leave out the first classes.
     """
     nodes, levels, values = tree
     while stack.n_tasks[0]:
         stack.n_tasks[0] -= 1
         task = stack.tasks[stack.n_tasks[0]]
         node, start, stop = task["node"], task["start"], task["stop"]
-        if stop - start == 1 and len(credit) == 0:
+        if stop - start == 1:
             node = _run_down(nodes, node, columns[:, stack.rows[start]])
         test = nodes[node]
         if test["kind"] == LEAF:
@@ -69,8 +61,4 @@ def traverse(
             child = test["first_child"] + v
             if stack.bounds[v] < stack.bounds[v + 1]:
                 push(stack, child, stack.bounds[v], stack.bounds[v + 1], 0, np.uint64(0))
-            if len(credit):
-                change = values[child, credited_class] - values[node, credited_class]
-                for i in range(stack.bounds[v], stack.bounds[v + 1]):
-                    credit[test["column"], stack.rows[i]] += stack.weights[i] * change
     return True

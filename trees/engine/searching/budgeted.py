@@ -98,6 +98,7 @@ class Generations:
             tree.levels[:n_levels].copy(),
             _copy_records(self.terms()),
             self.directions.scores[:n_scores].copy(),
+            tree.counts[:n_nodes].astype(np.float32),
         )
 
 

@@ -8,6 +8,7 @@ from trees import sizes
 from trees.engine.compile import kernel, routine
 from trees.engine.growing.growth import estimate_shares, grow
 from trees.engine.inputs import Attributes, GrowthSettings, TrainingTable
+from trees.engine.predicting.counting import count_rows
 from trees.engine.predicting.traversal import traverse
 from trees.engine.rng import below, uniform
 from trees.engine.routing import load
@@ -90,7 +91,8 @@ def run_generation(
 ) -> int:
     """Set each individual's fitness, and return the best, or −1 if out of space.
 
-    Its tree is left in ``fittest``, grown on with the whole bag, validation rows included.
+    Its tree is left in ``fittest``, grown on with the whole bag, validation rows included, and
+    with the bag's rows as its counts.
     """
     best = 0
     for i in range(len(population.genes)):
@@ -105,8 +107,7 @@ def run_generation(
         for j in range(len(rows)):
             stack.weights[j] = 1.0
         view = TreeView(candidate.nodes, candidate.levels, candidate.values)
-        no_credit = bag.votes[:0]
-        if not traverse(view, table.values, stack, bag.votes, no_credit, len(no_credit)):
+        if not traverse(view, table.values, stack, bag.votes):
             return -1
         population.fitness[i] = fitness_of(bag.votes, table.labels, rows, weights, True)
         if i == 0 or population.fitness[i] > population.fitness[best]:
@@ -127,7 +128,8 @@ def run_generation(
     validated = bag.weights[VALIDATION, : bag.sizes[VALIDATION]]
     shrinkage = _shrinkage(fittest.counts[0], validated, population.fitness)
     estimate_shares(fittest, settings.shrinkage * shrinkage)
-    return best
+    _load(stack, bag, WHOLE)
+    return best if count_rows(fittest, table.values, table.labels, stack) else -1
 
 
 @routine
