@@ -22,6 +22,7 @@ INTERCEPT, DENSE, MANY_LEVELS = range(3)  # the blocks of coefficients that shar
 FIRST_PENALTIES = (1e-6, 64.0, 8.0)
 STEP = 4.0  # a factor on a penalty
 MAX_STEPS = 7
+SHUFFLED_ROWS = 1200  # for the columns' gains: few enough to cost little beside a fit
 MIN_FALL = 0.1  # in the summed held-out log loss, for a step to be taken
 
 _threads = cache(ThreadpoolController)
@@ -59,7 +60,7 @@ def fit_additive(
         intercepts = intercepts + mean
     terms.sort(key=lambda term: term.column)
     held_out = as_logits(logits) + inner.prevalence_shifts(training)
-    places, shuffled = rows_to_shuffle(training, inner.scored.rows), []
+    places, shuffled = rows_to_shuffle(training, inner.scored.rows, SHUFFLED_ROWS), []
     for split in np.unique(folds[places]):
         own = places[folds[places] == split]
         shuffled.append(

@@ -12,7 +12,7 @@ def shuffled_logits(
     problem: Problem, solution: Solution, bases: list[Basis], split: int, rows: np.ndarray
 ) -> np.ndarray:
     """Return the logits of ``Shuffled`` for some of a problem's rows that a split held out."""
-    coefficients, donors = solution.coefficients[split], np.roll(rows, -1)
+    coefficients, donors = solution.coefficients[split], np.roll(rows, -(len(rows) // 2))
     n_dense, wide = len(problem.dense), [each.column for each in bases if each.effects is None]
     widths = [len(each.signs) for each in bases]
     owners = np.repeat([each.column for each in bases], widths)[: n_dense - 1]

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import field
+from itertools import cycle
 from typing import Self
 
 import numpy as np
@@ -19,34 +20,29 @@ from trees.typing import ClassWeight, TableLike
 
 
 class AlphaForest(ForestClassifier):
-    """One alpha tree for each α. The class attributes stand for parameters that LEAT lacks."""
+    """Alpha trees, which take each α in turn. ``prune`` stands for a parameter that LEAT lacks."""
 
     alphas: Sequence[float]
     min_leaf_weight: float
     max_depth: int | None
     prune: bool = False
-    class_weight: ClassWeight = None
-
-    def fit(self, X: TableLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Grow the trees."""
-        check_parameters(self, CONSTRAINTS)
-        training = Training.of(as_table(X), y, sample_weight, self.class_weight)
-        self._keep_fit(join(self._grow_trees(training)), training)
-        return self
 
     @property
     def estimators_(self) -> list[AlphaTreeClassifier]:
         """The fitted trees."""
-        pairs = zip(self._members(), trees_of(self.forest_), strict=False)
-        return [member._as_member_of(self, join([tree]), self._reference) for member, tree in pairs]
+        pairs = zip(cycle(self.alphas), trees_of(self.forest_), strict=False)
+        return [
+            self._member(alpha)._as_member_of(self, join([tree]), self._reference)
+            for alpha, tree in pairs
+        ]
 
-    def _grow_trees(self, training: Training) -> list[FlatTree]:
-        rows, weights = np.arange(len(training.labels)), training.growing_weights
-        return [member.counted_tree(training, rows, weights, 0) for member in self._members()]
+    def _grow_trees(self, training: Training, rows: np.ndarray) -> list[FlatTree]:
+        weights = training.growing_weights[rows]
+        return [self._member(a).counted_tree(training, rows, weights, 0) for a in self.alphas]
 
-    def _members(self) -> list[AlphaTreeClassifier]:
+    def _member(self, alpha: float) -> AlphaTreeClassifier:
         settings = {name: getattr(self, name) for name in ("prune", "min_leaf_weight", "max_depth")}
-        return [AlphaTreeClassifier(alpha, **settings) for alpha in self.alphas]
+        return AlphaTreeClassifier(alpha, **settings)
 
 
 @with_parameters
@@ -92,3 +88,10 @@ class EATClassifier(AlphaForest, AveragingClassifier):
     min_leaf_weight: float = 2
     max_depth: int | None = None
     class_weight: ClassWeight = None
+
+    def fit(self, X: TableLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Grow the trees."""
+        check_parameters(self, CONSTRAINTS)
+        training = Training.of(as_table(X), y, sample_weight, self.class_weight)
+        self._keep_fit(join(self._grow_trees(training, np.arange(len(training.labels)))), training)
+        return self

@@ -1,140 +1,162 @@
-"""LEAT: the leaves of several alpha trees that lift a rare class, as a table of rules."""
+"""LEAT: a short list of the rules in several alpha trees that lift a rare class."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from ensembles.alpha.candidates import candidates_of, lift_targets
 from ensembles.alpha.eat import AlphaForest
+from ensembles.alpha.leaves import LeafRules
+from ensembles.alpha.rule_list import RuleList
+from ensembles.alpha.selection import select_rules
+from trees import AlphaTreeClassifier
+from trees.data.schema import as_table
 from trees.data.training import Training
-from trees.engine.grower import cut_below
-from trees.engine.tree import LEAF, FlatTree
-from trees.estimators.parameters import between, check_parameters, with_parameters
-from trees.inspection.rules import leaf_conditions
-from trees.model.forest import join, trees_of
-from trees.model.predictor import Predictor
-from trees.typing import TableLike
+from trees.estimators.parameters import between, check_parameters, draw_seed, whole, with_parameters
+from trees.estimators.single import CONSTRAINTS
+from trees.model.forest import join
+from trees.typing import Seed, State, TableLike
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-Z = 1.96
+N_FOLDS = 3  # of the rows that make the list: each judges the rules that the others grew
+TEST_PARTS = 4  # one in this many rows is set aside for the rules' held-out figures
+FEWEST_TO_TEST = 20  # rare rows; with fewer, none can be spared
+MAX_DEPTH = 8  # deeper nodes have too many conditions to be read
 
 
 @with_parameters
 class LEATClassifier(AlphaForest):
-    """The lift-boosting ensemble of alpha trees.
+    """The lift-boosting ensemble of alpha trees, as a short list of rules.
 
     Each class but the commonest has a target share: ``lift`` times its prior, and at most halfway
-    from the prior to 1. A node stops growing once its share is above the target with 95%
-    confidence, and the leaves above it become rules. A row gets the class shares of the strongest
-    rule that covers it, or else those of the leaves that are no rules.
+    from the prior to 1. The nodes above it are candidates. A rule is kept if it is above the target
+    on rows that did not grow it, among those that no rule kept before covers. A quarter of the rows
+    play no part in this, and give each rule's held-out figures.
+
+    A row gets the class shares of the first rule that covers it, or else those of the other rows.
 
     Parameters
     ----------
     alphas : sequence of float, default=(0, 0.5, 1, 2)
-        A tree is grown for each α.
+        A tree is grown for each α, on each of three inner folds.
     lift : float, default=2.0
         The lift that a rule must exceed.
+    max_rules : int, default=12
+        The most rules in the list.
     min_leaf_weight : float, default=5
         The least weight of rows in two of a split's branches.
     max_depth : int or None, default=None
-        The most tests on a path.
+        The most tests on a path. None is 8.
+    random_state : int, RandomState, Generator or None, default=0
+        Fixes which rows are held out.
 
     Attributes
     ----------
     rules_ : DataFrame
-        The distinct rules, strongest first, with their figures on the training rows.
+        The rules, strongest first, with their figures on the training rows and on held-out rows.
     estimators_ : list of AlphaTreeClassifier
-        The fitted trees.
+        The trees that the rules come from.
     classes_ : ndarray of shape (n_classes,)
         The labels, sorted.
     pos_label_ : class label
         The class that the shell reports on: 1, true or yes, or else the rarest.
     feature_importances_ : ndarray of shape (n_columns,)
-        Each column's share of the fall in Gini impurity on the training rows.
+        Each column's share of the rules' gain on rows that did not grow them.
 
     Examples
     --------
     >>> import keel
     >>> from ensembles import LEATClassifier
     >>> X, y = keel.load("iris0")
-    >>> model = LEATClassifier().fit(X, y)
-    >>> model.rules_["rule"].tolist()
-    ['PetalLength <= 2.45']
+    >>> rules = LEATClassifier().fit(X, y).rules_
+    >>> len(rules), rules["held_out_precision"].tolist()
+    (1, [1.0])
     """
 
     alphas: Sequence[float] = field(default=(0, 0.5, 1, 2), kw_only=False)
     lift: float = 2.0
+    max_rules: int = 12
     min_leaf_weight: float = 5
     max_depth: int | None = None
+    random_state: Seed = 0
 
-    def _grow_trees(self, training: Training) -> list[FlatTree]:
-        check_parameters(self, {"lift": between(1, np.inf)})
-        trees = []
-        for tree in super()._grow_trees(training):
-            shares, sizes = tree.values, np.maximum(tree.weights, 1e-9)[:, None]
-            least = shares - Z * np.sqrt(np.abs(shares * (1 - shares)) / sizes)
-            trees.append(cut_below(tree, (least > self._targets(shares[0])).any(axis=1)))
-        return trees
-
-    def _targets(self, priors: np.ndarray) -> np.ndarray:
-        targets = np.minimum(self.lift * priors, (1 + priors) / 2) + 1e-9
-        targets[np.argmax(priors.round(12))] = np.inf
-        return targets
+    def fit(
+        self,
+        X: TableLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+    ) -> Self:
+        """Grow the trees and choose the rules. A group's rows are held out together."""
+        check_parameters(self, CONSTRAINTS | {"lift": between(1, np.inf), "max_rules": whole(1)})
+        training = Training.of(as_table(X), y, sample_weight, None, groups)
+        rng, counts = np.random.default_rng(draw_seed(self.random_state)), training.class_counts
+        is_test = np.zeros(len(training.labels), dtype=bool)
+        if counts.sum() - counts.max() >= FEWEST_TO_TEST:
+            is_test = training.folds(slice(None), TEST_PARTS, rng) == 0
+        folds = np.full(len(is_test), -1)
+        folds[~is_test] = training.folds(np.flatnonzero(~is_test), N_FOLDS, rng)
+        targets, trees, candidates = lift_targets(training.priors, self.lift), [], []
+        for fold in range(N_FOLDS):
+            growing = np.flatnonzero(~is_test & (folds != fold))
+            if len(growing):
+                trees += (grown := self._grow_trees(training, growing))
+                candidates += candidates_of(grown, training, growing, targets, fold)
+        chosen = select_rules(candidates, training, folds, targets, self.max_rules)
+        self._keep_fit(join(trees), training)
+        self._rules: RuleList | LeafRules = RuleList.of(chosen, training, folds)
+        return self
 
     @property
     def rules_(self) -> pd.DataFrame:
-        """The distinct rules, strongest first, with their figures on the training rows."""
-        forest = self.forest_
-        found: dict[Any, tuple[Any, ...]] = {}
-        priors = forest.values[0]
-        for tree in trees_of(forest):
-            for leaf, conditions in leaf_conditions(tree, self.schema_):
-                shares, weight = tree.values[leaf], tree.weights[leaf]
-                for c in np.flatnonzero(shares > self._targets(priors)):
-                    figures = weight, weight / tree.weights[0], shares[c], shares[c] / priors[c]
-                    row = " AND ".join(conditions), self.classes_[c], *figures
-                    found.setdefault((frozenset(conditions), c), row)
-        columns = ["rule", "label", "support", "coverage", "precision", "lift"]
-        table = pd.DataFrame(list(found.values()), columns=columns)
-        return table.sort_values(["lift", "support"], ascending=False, ignore_index=True)
+        """The rules, strongest first, each with its figures on all the rows that it covers."""
+        self._check_fitted()
+        return self._rules.table(self.schema_, self.classes_)
+
+    @property
+    def feature_importances_(self) -> np.ndarray:
+        """Each column's share of the rules' gain on rows that did not grow them."""
+        self._check_fitted()
+        return self._by_given_column(self._rules.importances)
 
     def predict_proba(self, X: TableLike) -> np.ndarray:
         """Return the class shares of each row's strongest rule."""
-        forest, matrix = self.forest_, self._predictor.encode(X)
-        priors = forest.values[0]
-        is_rule = (forest.values > self._targets(priors)).any(axis=1) & (forest.weights > 0)
-        others = (forest.nodes["kind"] == LEAF) & ~is_rule
-        rest = forest.weights[others] @ forest.values[others] + 1e-9 * priors
-        forest = forest._replace(
-            values=np.where(is_rule[:, None], forest.values, rest / rest.sum())
-        )
-        rows, commonest = np.arange(matrix.n_rows), np.argmax(self._targets(priors))
-        predictors = (Predictor(join([tree]), self.schema_) for tree in trees_of(forest))
-        votes = np.array([predictor.summed_votes(matrix, rows) for predictor in predictors])
-        return np.asarray(votes[votes[:, commonest].argmin(axis=0), :, rows])
+        self._check_fitted()
+        return self._rules.shares_of(self._predictor.values_of(X))
 
     def predict(self, X: TableLike) -> np.ndarray:
         """Return the class of each row's strongest rule, or the commonest class."""
-        shares = self.predict_proba(X)
-        targets = self._targets(self.forest_.values[0])
-        fired = shares > targets
-        chosen = np.where(fired.any(axis=1), np.argmax(shares * fired, axis=1), np.argmax(targets))
-        return np.asarray(self.classes_[chosen])
+        self._check_fitted()
+        return np.asarray(self.classes_[self._rules.classes_of(self._predictor.values_of(X))])
+
+    def _member(self, alpha: float) -> AlphaTreeClassifier:
+        return super()._member(alpha).set_params(max_depth=self.max_depth or MAX_DEPTH)
+
+    def _fitted_state(self) -> State:
+        return super()._fitted_state() | {"rules": self._rules.to_state()}
+
+    def _restore(self, stored: State) -> None:
+        super()._restore(stored)
+        if stored.get("rules") is None:
+            self._rules = LeafRules(self._predictor, self.lift)
+        else:
+            self._rules = RuleList.restore(stored["rules"], self.schema_, len(self.classes_))
 
     def plot_lift(self, X: TableLike, y: ArrayLike) -> Figure:
         """Draw lift against coverage as rules are added, strongest first. Pass held-out rows."""
         from matplotlib.figure import Figure
 
-        c, priors = self._class_index(), self.forest_.values[0]
-        if self._targets(priors)[c] == np.inf:  # the commonest class has no rules
-            c = int(np.argmin(self._targets(priors)))
+        c, targets = self._class_index(), lift_targets(self._rules.priors, self.lift)
+        if targets[c] == np.inf:  # the commonest class has no rules
+            c = int(np.argmin(targets))
         shares, label = self.predict_proba(X)[:, c], self.classes_[c]
         positive = pd.Series(np.asarray(y) == label)
         if not positive.any():

@@ -21,6 +21,7 @@ from trees.engine.tree import STARTS, SUBSET, FlatTree, Forest
 PATIENCE = 20  # rounds without a lower loss, and a tenth more of those so far
 MIN_FALL = 0.05  # in the summed held-out log loss, for it to count as lower
 ROUNDS_AT_ONCE = 5
+SHUFFLED_ROWS = 700  # for the columns' gains: few enough to cost little beside a fit
 
 
 class Probe(NamedTuple):
@@ -69,7 +70,7 @@ class Booster:
         self.seeds = rng.integers(2**62, size=len(inner.splits)).tolist()
         folds = inner.folds[inner.scored.rows]
         self.held_out = [np.flatnonzero(folds == fold) for fold in range(len(inner.splits))]
-        self.shuffled_places = rows_to_shuffle(training, inner.scored.rows)
+        self.shuffled_places = rows_to_shuffle(training, inner.scored.rows, SHUFFLED_ROWS)
 
     def fit(self, attributes: Sequence[Sequence[Expression]]) -> Boosted:
         """Boost with these attributes for each split, and keep the rounds that did best."""

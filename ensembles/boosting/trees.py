@@ -56,14 +56,14 @@ class BoostedTrees:
             for place in range(*run):
                 sources[place] = self.expressions[readers[place]].compute(changed.T)
             changed[j] = values[j]
-        switches = Switches(starts, readers, np.arange(len(readers)), sources, 0)
+        switches = Switches(starts, readers, np.arange(len(readers)), sources, shuffled=False)
         sums = self.predictor.switched_votes(features, switches)
         return np.asarray(with_first_class(sums, 0.0) + self.intercepts)
 
     def shuffled_sums(self, features: np.ndarray, voters: np.ndarray) -> np.ndarray:
         """Return the voters' summed logits, and then with all that reads each column shuffled."""
         starts, readers = self._readers_of(np.arange(len(self.predictor.schema.names)))
-        switches = Switches(starts, readers, readers, features, 1)
+        switches = Switches(starts, readers, readers, features, shuffled=True)
         return with_first_class(self.predictor.switched_votes(features, switches, voters), 0.0)
 
     def attributes(self, names: Sequence[str]) -> list[str]:

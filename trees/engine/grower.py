@@ -136,9 +136,7 @@ def _with_counts(tree: FlatTree, counts: np.ndarray) -> GrowingTree:
 
 
 def with_row_counts(tree: FlatTree, table: TrainingTable, rows: np.ndarray) -> FlatTree:
-    """Return a tree that knows how many of these rows reach each node, unless it does already."""
-    if len(tree.counts):
-        return tree
+    """Return a tree that knows how many of these rows reach each node."""
     counted = _with_counts(tree, np.empty(tree.values.shape))
     stack = new_row_stack(len(rows), int(table.n_levels.max()))
     while True:
@@ -146,12 +144,3 @@ def with_row_counts(tree: FlatTree, table: TrainingTable, rows: np.ndarray) -> F
         if count_rows(counted, table.values, table.labels, stack):
             return tree._replace(counts=counted.counts.astype(np.float32))
         stack = enlarged(stack)
-
-
-def cut_below(tree: FlatTree, ends: np.ndarray) -> FlatTree:
-    """Return an unshrunk tree with a leaf at each node marked in ``ends``."""
-    growing = _with_counts(
-        tree._replace(nodes=tree.nodes.copy()), tree.values * tree.weights[:, None]
-    )
-    make_leaves(growing, np.flatnonzero(ends))
-    return finish(growing)

@@ -37,6 +37,15 @@ class Condition(NamedTuple):
                 return self._replace(barred=self.barred | levels)
         return self._replace(allowed=levels if self.allowed is None else levels & self.allowed)
 
+    def holds(self, values: np.ndarray) -> np.ndarray:
+        """Tell which of a column's encoded values meet the condition. A gap meets no comparison."""
+        if self.missing:
+            return np.asarray(np.isnan(values))
+        met = (values > self.low) & (values <= self.high)
+        if self.allowed is not None:
+            met &= np.isin(values, list(self.allowed))
+        return np.asarray(met & ~np.isin(values, list(self.barred)) if self.barred else met)
+
     def words(self, column: int, schema: Schema) -> str:
         """Return the condition as text."""
         constructed = column >= len(schema.names)
@@ -61,18 +70,25 @@ class Condition(NamedTuple):
         return f"{above}{name} <= {show(self.high)}"
 
 
-def leaf_conditions(tree: FlatTree, schema: Schema) -> Iterator[tuple[int, list[str]]]:
-    """Yield each leaf that training rows reached, left to right, with its path's conditions."""
+def paths(tree: FlatTree) -> Iterator[tuple[int, dict[int, Condition]]]:
+    """Yield each node that training rows reached, in preorder, with each column's condition."""
     stack: list[tuple[int, dict[int, Condition]]] = [(0, {})]
     while stack:
         node, path = stack.pop()
+        if tree.weights[node] > 0:
+            yield node, path
         test = tree.nodes[node]
-        if test["kind"] == LEAF and tree.weights[node] > 0:
-            yield node, [condition.words(column, schema) for column, condition in path.items()]
         column = int(test["column"])
         for branch in reversed(range(test["n_children"])):
             narrowed = path.get(column, Condition()).after(tree, node, branch)
             stack.append((int(test["first_child"]) + branch, {**path, column: narrowed}))
+
+
+def leaf_conditions(tree: FlatTree, schema: Schema) -> Iterator[tuple[int, list[str]]]:
+    """Yield each leaf that training rows reached, left to right, with its conditions in words."""
+    for node, path in paths(tree):
+        if tree.nodes[node]["kind"] == LEAF:
+            yield node, [condition.words(column, schema) for column, condition in path.items()]
 
 
 def outcome(tree: FlatTree, node: int, classes: np.ndarray) -> tuple[Label, str]:

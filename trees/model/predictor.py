@@ -154,6 +154,6 @@ class Predictor:
             space = space._replace(stack=enlarged(space.stack))
 
 
-def column_switches(columns: np.ndarray, values: np.ndarray, shift: int = 0) -> Switches:
+def column_switches(columns: np.ndarray, values: np.ndarray, shuffled: bool = False) -> Switches:
     """Return a switch for each of some columns, to its row of ``values``."""
-    return Switches(np.arange(len(columns) + 1), columns, columns, values, shift)
+    return Switches(np.arange(len(columns) + 1), columns, columns, values, shuffled)

@@ -26,6 +26,7 @@ from trees.model.reference import Reference, restore_reference
 from trees.model.storage import checked_shares, dump_forest, require, restore_forest
 from trees.typing import State, TableLike
 
+SHUFFLED_ROWS = 2000  # for the columns' gains: few enough to cost little beside a fit
 MAX_POPULATIONS = 10  # each holds out its own share of the rows
 
 
@@ -113,11 +114,11 @@ class TreeMembers(Members[TreeMember]):
         return self.predictor.summed_votes(training.matrix, rows)
 
     def _to_shuffle(self, training: Training, held_out: np.ndarray) -> np.ndarray:
-        return np.asarray(held_out[rows_to_shuffle(training, held_out)])
+        return np.asarray(held_out[rows_to_shuffle(training, held_out, SHUFFLED_ROWS)])
 
     def _shuffled(self, training: Training, rows: np.ndarray, voters: np.ndarray) -> Shuffled:
         values = np.ascontiguousarray(training.values[rows].T, dtype=np.float64)
-        switches = column_switches(np.arange(len(values)), values, shift=1)
+        switches = column_switches(np.arange(len(values)), values, shuffled=True)
         n_voters = voters.sum(axis=0)
         votes = self.predictor.switched_votes(values, switches, voters)[..., n_voters > 0]
         votes /= n_voters[n_voters > 0]

@@ -17,14 +17,14 @@ from trees.engine.workspace import RowStack
 class Switches(NamedTuple):
     """Switch s sets ``columns[e]`` to ``values[sources[e]]``, for each e in its run of ``starts``.
 
-    A row takes the value of the row that comes ``shift`` later among those that a tree votes on.
+    If ``shuffled``, the first half of the rows that a tree votes on swap values with the second.
     """
 
     starts: np.ndarray
     columns: np.ndarray
     sources: np.ndarray
     values: np.ndarray
-    shift: int
+    shuffled: bool
 
 
 class SwitchSpace(NamedTuple):
@@ -76,7 +76,7 @@ def score_switches(
             for e in range(first, stop):
                 if space.is_read[switches.columns[e]]:
                     source, j = switches.values[switches.sources[e]], switches.columns[e]
-                    _take(source, rows, switches.shift, space.columns[j])
+                    _take(source, rows, n // 2 * switches.shuffled, space.columns[j])
                     matters = True
             if not matters:
                 continue

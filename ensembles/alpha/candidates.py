@@ -1,0 +1,84 @@
+"""The nodes of some trees that lift a rare class, as rules with no needless condition."""
+
+from collections.abc import Sequence
+from functools import cache, reduce
+from typing import NamedTuple
+
+import numpy as np
+
+from trees.data.training import Training
+from trees.engine.tree import FlatTree
+from trees.inspection.rules import Condition, paths
+
+MAX_CONDITIONS = 4
+MOST_OF_A_TREE = 25  # nodes for each class, those with the most rows beyond the target
+Z = 1.645  # a one-sided bound of 95%
+
+Premise = tuple[tuple[int, Condition], ...]
+"""A condition on each of some columns."""
+
+
+class Candidate(NamedTuple):
+    """A rule for class ``c``, which the rows of ``fold`` played no part in making."""
+
+    premise: Premise
+    c: int
+    fold: int
+
+
+def lift_targets(priors: np.ndarray, lift: float) -> np.ndarray:
+    """Return the share that a rule for each class must exceed; none can for the commonest."""
+    targets = np.minimum(lift * priors, (1 + priors) / 2) + 1e-9
+    targets[np.argmax(priors.round(12))] = np.inf
+    return np.asarray(targets)
+
+
+def covered_by(premise: Premise, values: np.ndarray) -> np.ndarray:
+    """Tell which encoded rows meet every condition."""
+    met = (condition.holds(values[:, j].astype(np.float64)) for j, condition in premise)
+    return reduce(np.logical_and, met, np.ones(len(values), dtype=bool))
+
+
+def least_share(hits: np.ndarray | float, n: np.ndarray | float, z: float = Z) -> np.ndarray:
+    """Return Wilson's lower bound on a share or, for a negative ``z``, his upper bound."""
+    spread = z * np.sqrt(np.maximum(hits * (n - hits), 0) / np.maximum(n, 1e-300) + z**2 / 4)
+    return np.asarray((hits + z**2 / 2 - spread) / (n + z**2))
+
+
+def row_weights(training: Training) -> np.ndarray:
+    """Return the sample weights on a scale that counts rows, as a bound needs."""
+    return np.asarray(training.weights / training.weights.mean())
+
+
+def candidates_of(
+    trees: Sequence[FlatTree], training: Training, rows: np.ndarray, targets: np.ndarray, fold: int
+) -> list[Candidate]:
+    """Return the distinct rules of some trees, which were grown on ``rows``."""
+    values, weights = np.asfortranarray(training.values[rows]), row_weights(training)[rows]
+    is_class = [weights * (training.labels[rows] == c) for c in range(len(targets))]
+    meets = cache(lambda part: covered_by((part,), values))
+
+    @cache
+    def least(premise: Premise, c: int) -> float:
+        covered = np.flatnonzero(reduce(np.logical_and, map(meets, premise)))
+        return float(least_share(is_class[c][covered].sum(), weights[covered].sum()))
+
+    def simplified(premise: Premise, c: int) -> Premise:
+        """Drop the conditions without which the share is as sure, and those that are too many."""
+        while len(premise) > 1:
+            shorter = [premise[:i] + premise[i + 1 :] for i in range(len(premise))]
+            best = max(shorter, key=lambda each: least(each, c))
+            if least(best, c) < least(premise, c) and len(premise) <= MAX_CONDITIONS:
+                break
+            premise = best
+        return premise
+
+    found = []
+    for tree in trees:
+        premises = {node: tuple(sorted(path.items())) for node, path in paths(tree)}
+        for c in np.flatnonzero(targets < 1).tolist():
+            excess = (tree.values[:, c] - targets[c]) * tree.weights
+            for node in np.argsort(-excess, kind="stable")[:MOST_OF_A_TREE].tolist():
+                if node and excess[node] > 0:
+                    found.append(Candidate(simplified(premises[node], c), c, fold))
+    return list(dict.fromkeys(found))
