@@ -9,8 +9,10 @@ from threadpoolctl import ThreadpoolController
 from ensembles.additive import regression
 from ensembles.additive.design import Basis, interpolate, level_basis, number_basis
 from ensembles.additive.regression import Problem, Solution
+from ensembles.additive.shuffling import shuffled_logits
 from ensembles.additive.terms import AdditiveTerms, Term
 from ensembles.attributes.expressions import codes_of
+from ensembles.decision.gains import Gains, Shuffled, rows_to_shuffle
 from ensembles.decision.parts import FittedPart, as_logits
 from ensembles.decision.splits import Drawn, InnerSplits, draw_rows, most_drawn, n_rare
 from trees import sizes
@@ -20,6 +22,7 @@ INTERCEPT, DENSE, MANY_LEVELS = range(3)  # the blocks of coefficients that shar
 FIRST_PENALTIES = (1e-6, 64.0, 8.0)
 STEP = 4.0  # a factor on a penalty
 MAX_STEPS = 7
+SHUFFLED_ROWS = 1200  # for the columns' gains: few enough to cost little beside a fit
 MIN_FALL = 0.1  # in the summed held-out log loss, for a step to be taken
 
 _threads = cache(ThreadpoolController)
@@ -57,7 +60,13 @@ def fit_additive(
         intercepts = intercepts + mean
     terms.sort(key=lambda term: term.column)
     held_out = as_logits(logits) + inner.prevalence_shifts(training)
-    return FittedPart(AdditiveTerms(terms, intercepts), held_out)
+    places, shuffled = rows_to_shuffle(training, inner.scored.rows, SHUFFLED_ROWS), []
+    for split in np.unique(folds[places]):
+        own = places[folds[places] == split]
+        shuffled.append(
+            Shuffled(drawn.rows[own], shuffled_logits(problem, best, bases, split, own))
+        )
+    return FittedPart(AdditiveTerms(terms, intercepts), Gains.of(shuffled, training), held_out)
 
 
 def _problem(

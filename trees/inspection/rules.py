@@ -37,6 +37,15 @@ class Condition(NamedTuple):
                 return self._replace(barred=self.barred | levels)
         return self._replace(allowed=levels if self.allowed is None else levels & self.allowed)
 
+    def holds(self, values: np.ndarray) -> np.ndarray:
+        """Tell which of a column's encoded values meet the condition. A gap meets no comparison."""
+        if self.missing:
+            return np.asarray(np.isnan(values))
+        met = (values > self.low) & (values <= self.high)
+        if self.allowed is not None:
+            met &= np.isin(values, list(self.allowed))
+        return np.asarray(met & ~np.isin(values, list(self.barred)) if self.barred else met)
+
     def words(self, column: int, schema: Schema) -> str:
         """Return the condition as text."""
         constructed = column >= len(schema.names)
@@ -61,25 +70,45 @@ class Condition(NamedTuple):
         return f"{above}{name} <= {show(self.high)}"
 
 
-def leaf_conditions(tree: FlatTree, schema: Schema) -> Iterator[tuple[int, list[str]]]:
-    """Yield each leaf that training rows reached, left to right, with its path's conditions."""
+def paths(tree: FlatTree) -> Iterator[tuple[int, dict[int, Condition]]]:
+    """Yield each node that training rows reached, in preorder, with each column's condition."""
     stack: list[tuple[int, dict[int, Condition]]] = [(0, {})]
     while stack:
         node, path = stack.pop()
+        if tree.weights[node] > 0:
+            yield node, path
         test = tree.nodes[node]
-        if test["kind"] == LEAF and tree.weights[node] > 0:
-            yield node, [condition.words(column, schema) for column, condition in path.items()]
         column = int(test["column"])
         for branch in reversed(range(test["n_children"])):
             narrowed = path.get(column, Condition()).after(tree, node, branch)
             stack.append((int(test["first_child"]) + branch, {**path, column: narrowed}))
 
 
+def leaf_conditions(tree: FlatTree, schema: Schema) -> Iterator[tuple[int, list[str]]]:
+    """Yield each leaf that training rows reached, left to right, with its conditions in words."""
+    for node, path in paths(tree):
+        if tree.nodes[node]["kind"] == LEAF:
+            yield node, [condition.words(column, schema) for column, condition in path.items()]
+
+
 def outcome(tree: FlatTree, node: int, classes: np.ndarray) -> tuple[Label, str]:
-    """Return the class that a node predicts, and its share and weight in words."""
+    """Return the class that a node predicts, and in words how many of its rows have that class.
+
+    Where weights or shrinkage make the tree's estimate differ from that share, it is added.
+    """
     c = int(np.argmax(tree.values[node]))
-    weight = np.format_float_positional(tree.weights[node], precision=2, trim="-")
-    return classes[c], f"{tree.values[node, c]:.0%} of {weight}"
+    estimate = tree.values[node, c]
+    if not len(tree.counts):
+        return classes[c], f"estimate {estimate:.0%}, weight {_count(tree.weights[node])}"
+    hits, n_rows = float(tree.counts[node, c]), float(tree.counts[node].sum(dtype=np.float64))
+    words = f"{_count(hits)} of {_count(n_rows)} {'row' if _count(n_rows) == '1' else 'rows'}"
+    is_plain = n_rows > 0 and abs(hits / n_rows - estimate) < 0.005
+    return classes[c], words if is_plain else f"{words}; estimate {estimate:.0%}"
+
+
+def _count(n_rows: float) -> str:
+    """Return a count, which has a fraction where a row with a gap took several branches."""
+    return f"{n_rows:,.2f}".rstrip("0").removesuffix(".")
 
 
 def rules_text(tree: FlatTree, schema: Schema, classes: np.ndarray) -> str:
