@@ -106,7 +106,7 @@ def _most_moved_level(
 ) -> dict[str, str]:
     old, new = (each[:N_CUTS] / max(each.sum(), 1) for each in (before, after))
     may_be_named = (before[:N_CUTS] >= MIN_ROWS) & (codes >= 0) & (codes < schema.n_levels[j])
-    if schema.n_levels[j] > MOST_LEVELS or not may_be_named.any():
+    if schema.n_levels[j] > MOST_LEVELS or after.sum() < MIN_ROWS or not may_be_named.any():
         return {}
     i = np.where(may_be_named, np.abs(new - old), -1).argmax()
     level = schema.show(j, codes[i])

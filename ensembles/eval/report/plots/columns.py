@@ -20,6 +20,7 @@ from ensembles.eval.report.plots.style import (
 from ensembles.eval.report.wording import NAMES
 
 MOST_EFFECTS, MOST_SHIFTED = 6, 20
+_LEAST_IMPORTANCE = 0.03  # as a share of the greatest; below it, a column may be noise
 _WIDEST_RATIO = 8  # beyond this, an observed/expected's interval runs off the panel
 
 
@@ -62,7 +63,9 @@ def effects(assessment: Assessment, figure: Figure) -> str | None:
     tables = {m: each for m, each in assessment.effects.items() if m in assessment.risk_models}
     traced = {m: each[each["values"].map(len) > 0] for m, each in tables.items()}
     known = set().union(*(each.index for each in traced.values()))
-    names = [name for name in assessment.importances.index if name in known][:MOST_EFFECTS]
+    greatest = assessment.importances.max(axis=1)
+    leading = greatest.index[greatest >= _LEAST_IMPORTANCE * greatest.max()]
+    names = [name for name in leading if name in known][:MOST_EFFECTS]
     if not names:
         return None
     columns = 2 if len(names) == 4 else min(len(names), 3)
@@ -109,13 +112,14 @@ def shift(table: pd.DataFrame, figure: Figure) -> str | None:
     figure.set_size_inches(WIDTH - 1, 0.9 + 0.2 * len(table))
     axes, most = figure.subplots(), max(min(table["psi"].max(), 1), 1.2 * LARGE)
     shades = ["0.25" if size in ("large", "moderate") else "0.72" for size in table["shift"]]
-    bars = axes.barh(range(len(table)), table["psi"].clip(upper=most), 0.65, color=shades)
-    behind = {"facecolor": "white", "linewidth": 0, "pad": 0.5}
-    axes.bar_label(bars, [f"{psi:.2f}" for psi in table["psi"]], padding=3, size=7, bbox=behind)
+    axes.barh(range(len(table)), table["psi"].clip(upper=most), 0.65, color=shades)
     for limit in (MODERATE, LARGE):
         axes.axvline(limit, linestyle="--", zorder=0, **REFERENCE)
-    axes.set_yticks(range(len(table)), map(shorten, table["column"]))
-    axes.set(xlim=(0, 1.1 * most), ylim=(len(table) - 0.4, -0.6))
+    axes.set_yticks(
+        range(len(table)),
+        [f"{shorten(name)} ({psi:.2f})" for name, psi in table[["column", "psi"]].to_numpy()],
+    )
+    axes.set(xlim=(0, 1.02 * most), ylim=(len(table) - 0.4, -0.6))
     axes.set_xlabel("population stability index")
     return (
         "The columns that have moved most; dark ones have clearly done so. The dashed lines mark a "

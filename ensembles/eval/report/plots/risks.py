@@ -44,7 +44,7 @@ def calibration(assessment: Assessment, figure: Figure) -> str | None:
         span = (least if is_rare else 0, highest)
         _draw_curve(above, curve, span, style_of(assessment.models, model)["color"], is_rare)
         _draw_histogram(below, assessment.scored(model), span, is_rare)
-        above.set_title(shorten(model))
+        above.set_title(("\n" if row else "") + shorten(model))
         above.set_ylabel("observed share" * (column == 0))
     return (
         "Calibration: a spline's estimate of the observed share at each risk, with its 95% band. "

@@ -66,10 +66,11 @@ def line_of(models: Sequence[str], model: str, n_points: int) -> dict[str, Any]:
 def as_percent(*axes: Axis) -> None:
     """Label some axes of shares, linear or logarithmic, in percent."""
     for axis in axes:
-        is_log = axis.get_scale() == "log"
-        axis.set_major_locator(
-            LogLocator(numticks=5) if is_log else MaxNLocator(6, steps=[1, 2, 5])
-        )
+        low, high = axis.get_view_interval()
+        if axis.get_scale() == "log":
+            axis.set_major_locator(LogLocator(subs=(1, 3) if high < 1000 * low else (1,)))
+        else:
+            axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5]))
         axis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
         axis.set_minor_formatter(NullFormatter())
 
