@@ -10,7 +10,7 @@ import pandas as pd
 from scipy.special import expit
 
 from ensembles.datasets import Dataset
-from ensembles.eval.assessment.bootstrap import Bootstrap
+from ensembles.eval.assessment.bootstrap import Bootstrap, entities_of
 from ensembles.eval.assessment.cohort import cohort_table
 from ensembles.eval.assessment.estimates import Estimates, difference, estimate, point_estimates
 from ensembles.eval.assessment.figures import Key, Request
@@ -110,6 +110,11 @@ class Assessment:
     def happened(self) -> np.ndarray:
         """Which rows are of the class ``label``."""
         return self._codes == self._judged
+
+    @cached_property
+    def groups(self) -> np.ndarray | None:
+        """What intervals resample in place of rows: the groups, or else a log's first entity."""
+        return entities_of(self.data.X) if self.data.groups is None else self.data.groups
 
     @cached_property
     def prevalence(self) -> float:
@@ -261,7 +266,7 @@ class Assessment:
 
     @cached_property
     def _bootstrap(self) -> Bootstrap:
-        return Bootstrap.of(self.tested, self.happened, self.data.groups, self.seed)
+        return Bootstrap.of(self.tested, self.happened, self.groups, self.seed)
 
     @cached_property
     def _estimates(self) -> dict[str, Estimates]:
@@ -280,7 +285,7 @@ class Assessment:
     ) -> dict[tuple[object, ...], pd.DataFrame]:
         """Return each model's main figures for one class on a mask of rows."""
         happened = self._codes == code
-        bootstrap = Bootstrap.of(among, happened, self.data.groups, self.seed)
+        bootstrap = Bootstrap.of(among, happened, self.groups, self.seed)
         counts, request = (among.sum(), happened[among].sum()), Request((self.threshold,))
         found: dict[tuple[object, ...], pd.DataFrame] = {}
         for model, held_out in self.held_out.items():

@@ -8,6 +8,9 @@ import pandas as pd
 from scipy import stats
 
 from ensembles.eval.metrics.names import LEVEL
+from trees.data.folds import group_numbers
+from trees.logic import Examples
+from trees.logic.query.database import Database
 
 N_DRAWS = 1000
 # More rows or groups are dealt at random into this many blocks, which are drawn in their place.
@@ -50,3 +53,13 @@ class Bootstrap(NamedTuple):
             ends = np.nanquantile(values[1:], [LEVEL / 2, 1 - LEVEL / 2], axis=0)
         low, high = (ends - values[0]) * self.widening
         return values[0] + np.array([np.minimum(low, 0), np.maximum(high, 0)])
+
+
+def entities_of(X: pd.DataFrame | Examples) -> np.ndarray | None:
+    """Number each row of a log by its first entity, as one card's frauds are no separate events."""
+    if not (isinstance(X, Examples) and isinstance(X.store, Database) and X.store.log):
+        return None
+    columns = next(iter(X.store.log.entities.values()))
+    codes = pd.DataFrame({name: group_numbers(X.column(name)) for name in columns})
+    numbers = codes.groupby(list(columns)).ngroup().to_numpy()
+    return np.where((codes < 0).any(axis=1), len(X) + np.arange(len(X)), numbers)

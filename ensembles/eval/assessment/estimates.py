@@ -108,6 +108,7 @@ def _small_sample_ends(exact: Figures, scored: Scored) -> np.ndarray:
     weights = np.bincount(scored.rows, scored.weights)
     worth = weights.sum() / (weights @ weights)  # Kish's: unequal weights count as fewer rows
     n_negative, n_positive = np.bincount(scored.happened, scored.weights, 2) * worth
+    n_rare = min(n_negative, n_positive)
     values = np.array([each.values[0] for each in exact.values()])
     ends = _wilson(values, np.array([each.out_of for each in exact.values()]) * worth)
     for j, (key, value) in enumerate(zip(exact, values, strict=True)):
@@ -116,8 +117,8 @@ def _small_sample_ends(exact: Figures, scored: Scored) -> np.ndarray:
         elif key.rule == figures.FALSE_ALARMS and key.figure in ("sensitivity", "ppv"):
             if (1 - key.at) ** n_negative > LEVEL / 2:  # the true cut may lie above all negatives
                 ends[j, 0] = value * 0
-        elif min(n_positive, n_negative) >= FEW:
-            continue
+        elif n_rare >= FEW and not (key.figure in figures.OF_RANKING and (1 - value) * n_rare < 1):
+            continue  # enough cases, and enough of them ranked wrongly
         elif key.figure == "auroc" and not np.isnan(value):
             ends[j] = _newcombe(value, n_positive, n_negative)
         elif key.figure == "average_precision":

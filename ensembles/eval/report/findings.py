@@ -71,7 +71,7 @@ def on_warnings(warnings: pd.DataFrame) -> list[str]:
 
 def _on_rows(assessment: Assessment) -> str:
     n_rows, n_positive = assessment.tested.sum(), assessment.happened[assessment.tested].sum()
-    groups, label = assessment.data.groups, str(assessment.label)
+    groups, label = assessment.groups, str(assessment.label)
     within = "" if groups is None else f" in {len(pd.unique(groups[assessment.tested])):,} groups"
     weighted = "" if assessment.data.weights is None else " by weight"
     line = (
@@ -94,7 +94,7 @@ def _on_calibration(assessment: Assessment, model: str) -> str:
         "too close together": slope["low"] > 1,
     }
     found = " and ".join(words for words, holds in faults.items() if holds)
-    return f"the risks are {found}" if found else "these rows show no fault in either"
+    return f"the risks are {found}" if found else "these rows show no clear fault"
 
 
 def _on_subgroups(subgroups: pd.DataFrame, model: str) -> Iterator[str]:

@@ -1,6 +1,7 @@
 """Figures about columns: subgroups, effects and shift. Each returns a caption, or None."""
 
 import math
+import textwrap
 
 import numpy as np
 import pandas as pd
@@ -70,7 +71,9 @@ def effects(assessment: Assessment, figure: Figure) -> str | None:
         return None
     columns = 2 if len(names) == 4 else min(len(names), 3)
     rows = math.ceil(len(names) / columns)
-    figure.set_size_inches(min(WIDTH, 1 + 2.8 * columns), 0.5 + 2.3 * rows)
+    figure.set_size_inches(
+        min(WIDTH, 1 + 2.8 * columns), 0.5 + (2.3 + 0.4 * (max(map(len, names)) > 30)) * rows
+    )
     handles = {}
     for i, name in enumerate(names):
         axes = figure.add_subplot(rows, columns, i + 1)
@@ -92,7 +95,8 @@ def effects(assessment: Assessment, figure: Figure) -> str | None:
             axes.set_xlim(-0.6, len(values) - 0.4)
         else:
             axes.locator_params(axis="x", nbins=4)
-        axes.set(title=shorten(name), ylim=(0, 1.08 * axes.get_ylim()[1]))
+        axes.set(title=textwrap.fill(shorten(name, 100), 30), ylim=(0, 1.08 * axes.get_ylim()[1]))
+        axes.title.set_fontsize(8)
         axes.set_ylabel("mean risk" * (i % columns == 0))
         as_percent(axes.yaxis)
         axes.grid(axis="y")

@@ -15,6 +15,7 @@ from sklearn import metrics
 from ensembles.datasets import Dataset
 from ensembles.eval.assessment.figures import Key
 from reports.coverage import DESIGNS, assess, simulate
+from trees.logic import Examples
 
 
 def cohort(n=600, seed=0, **columns):
@@ -119,6 +120,15 @@ def test_neither_repeats_nor_a_groups_copies_count_as_more_rows():
         grouped = width(of_risks(replace(copies, groups=rows), risks[rows]), figure)
         assert grouped == pytest.approx(width(once, figure), rel=0.1)
         assert width(of_risks(copies, risks[rows]), figure) < 0.65 * grouped
+
+
+def test_a_logs_intervals_resample_its_first_entity():
+    data, risks = cohort()
+    rows = np.arange(600).repeat(4)
+    frame = pd.DataFrame({"card": rows, "shop": rows % 7, "at": np.arange(2400), "sum": 1.0})
+    log = Examples.from_log(frame, time="at", entities=["card", "shop"], target=None)
+    found = of_risks(replace(data, X=log, y=data.y[rows]), risks[rows])
+    assert width(found, "auroc") == pytest.approx(width(of_risks(data, risks), "auroc"), rel=0.1)
 
 
 def test_differences_are_paired():
