@@ -6,6 +6,7 @@ from functools import partial
 from typing import ClassVar, Self, cast
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, is_classifier
 from sklearn.utils.metaestimators import available_if
@@ -13,11 +14,11 @@ from sklearn.utils.metaestimators import available_if
 from ensembles.aggregates.training import flattened
 from ensembles.bagging.bags import Bags
 from ensembles.bagging.members import members_for
+from ensembles.bagging.members.logical import LogicalTrees
 from ensembles.bagging.members.models import IndependentModels
 from ensembles.bagging.members.trees import TreeMembers
 from ensembles.decision.classifier import RiskClassifier
 from ensembles.decision.training import FitArguments, RoleColumn
-from trees.data.schema import Schema
 from trees.data.training import Training
 from trees.estimators.parameters import (
     Constraint,
@@ -122,10 +123,10 @@ class _Bagging(RiskClassifier):
         c, members = self._class_index(label), cast(TreeMembers, self.members_)
         # Calibrated decisions on balanced bags weigh each class by the inverse of its prior.
         priors = 1 / self.decision_weights_ if self._rebalances and self.calibrate else None
-        with self._as_table(X) as table:
-            votes, parts = members.explain(table, partial(self._log_odds, c=c), priors, self.n_jobs)
-        risks = self._risks(votes)[:, c]
-        return Explanation.of(table, cast(Schema, self.schema_), self.classes_[c], risks, parts)
+        with self._as_table(X) as rows:
+            link = partial(self._log_odds, c=c)
+            table, schema, votes, parts = members.explain(rows, link, priors, self.n_jobs)
+        return Explanation.of(table, schema, self.classes_[c], self._risks(votes)[:, c], parts)
 
     @property
     def estimators_(self) -> list[BaseEstimator]:
@@ -146,6 +147,14 @@ class _Bagging(RiskClassifier):
         """Each column's share of the gain on held-out rows."""
         self._check_fitted()
         return self._by_given_column(self.members_.importances())
+
+    @property
+    def importances_(self) -> pd.Series:
+        """``feature_importances_`` by name or, for logical trees on ``Examples``, by subject."""
+        self._check_fitted()
+        if self.schema_ is not None:
+            return super().importances_
+        return cast(LogicalTrees, self.members_).named_importances()
 
     @property
     def selection_frequencies_(self) -> np.ndarray:

@@ -18,16 +18,7 @@ from trees.logic.formats import prolog, storage, text
 from trees.logic.formats.justification import Justification, justify
 from trees.logic.language.literals import (
     PLAIN_TABLE,
-    Aggregate,
-    Atom,
-    Attribute,
-    Compare,
-    Conjunction,
-    Link,
-    Measured,
-    variables,
 )
-from trees.logic.language.measure_words import words
 from trees.logic.learn import pruning
 from trees.logic.learn.growth import InductionSettings, LogicalTreeGrower
 from trees.logic.learn.pruning import PruningFold
@@ -252,7 +243,7 @@ class LogicalTreeClassifier(Classifier):
         self._check_fitted()
         gains, shares = pruning.gains(self.tree_), dict[str, float]()
         for node in self.tree_.inner:
-            name = _subject(self.tree_.passed(node + 1), qualified=self.schema_ is None)
+            name = text.subject_of(self.tree_.passed(node + 1), qualified=self.schema_ is None)
             shares[name] = shares.get(name, 0.0) + gains[node] / gains.sum()
         return pd.Series(shares, dtype=float).sort_values(ascending=False)
 
@@ -295,19 +286,3 @@ class LogicalTreeClassifier(Classifier):
 def _accuracy_then_size(tree: LogicalTree) -> tuple[float, int]:
     """Training accuracy decides between roots, and then the smaller tree wins."""
     return round(float(tree.counts[list(tree.leaves())].max(axis=1).sum()), 9), -len(tree.tests)
-
-
-def _subject(path: Conjunction, *, qualified: bool) -> str:
-    """Name what the last literal tests. A comparison tests the predicate that gave its value."""
-    literal = path[-1]
-    if isinstance(literal, Measured):
-        return words(literal.measure)
-    if isinstance(literal, Compare):
-        compared = set(variables([literal]))
-        sources = (e for e in path if isinstance(e, Atom) and compared.intersection(e.args))
-        literal = next(sources, literal)
-    if isinstance(literal, Aggregate) and literal.function == "count":
-        literal = literal.goal[-1]
-    if isinstance(literal, Attribute | Aggregate):
-        return f"{literal.table}.{literal.column}" if qualified else literal.column
-    return literal.table if isinstance(literal, Link) else getattr(literal, "name", "comparison")

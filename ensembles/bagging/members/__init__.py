@@ -3,10 +3,12 @@
 from sklearn.base import BaseEstimator
 
 from ensembles.bagging.members.base import Members
+from ensembles.bagging.members.logical import LogicalTrees
 from ensembles.bagging.members.models import IndependentModels
 from ensembles.bagging.members.trees import EvolvedTrees, IndependentTrees
 from trees import BudgetedGARGDTClassifier
 from trees.estimators.single import TreeClassifier
+from trees.logic import LogicalTreeClassifier
 
 
 def members_for(estimator: BaseEstimator | None) -> Members:
@@ -17,4 +19,6 @@ def members_for(estimator: BaseEstimator | None) -> Members:
         return EvolvedTrees(estimator)
     if isinstance(estimator, TreeClassifier):
         return IndependentTrees(estimator)
+    if isinstance(estimator, LogicalTreeClassifier):
+        return LogicalTrees(estimator)
     return IndependentModels(estimator)

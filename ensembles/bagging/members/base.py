@@ -11,8 +11,10 @@ from sklearn.utils.parallel import Parallel, delayed
 from ensembles.bagging.bags import BagDesign, Bags, untouched_rows
 from ensembles.decision.gains import Gains, Shuffled
 from ensembles.decision.held_out import HeldOut, VoteTally
+from trees.data.schema import Schema
 from trees.data.training import Bag, Training
 from trees.estimators.base import Classifier
+from trees.inspection.shapley import Contributions
 from trees.logic import Examples
 from trees.typing import State, TableLike
 
@@ -31,6 +33,15 @@ class Batch(NamedTuple, Generic[Member]):
     rows: np.ndarray | slice
     tallies: list[VoteTally]
     voters: np.ndarray
+
+
+class Explained(NamedTuple):
+    """Some rows as they are shown, with the members' mean votes and each column's contribution."""
+
+    table: TableLike
+    schema: Schema
+    votes: np.ndarray
+    parts: Contributions
 
 
 class Members(ABC, Generic[Member]):

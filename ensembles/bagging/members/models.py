@@ -1,4 +1,4 @@
-"""Members that are whole classifiers: logical trees, and those of other libraries."""
+"""Members that are whole classifiers, such as those of other libraries."""
 
 from collections.abc import Sequence
 
@@ -49,8 +49,8 @@ class IndependentModels(IndependentMembers[BaseEstimator]):
                 X = self.schema.decode(values)
             else:
                 X = self.schema.align(X)
-        elif isinstance(X, Examples):
-            X = X.for_model(getattr(self.models[0], "main_table_", X.store.main), self.schemas)
+        else:
+            X = self._examples(X)
         votes = Parallel(n_jobs, require="sharedmem", return_as="generator")(
             delayed(self._class_shares)(model, X) for model in self.models
         )
@@ -81,6 +81,12 @@ class IndependentModels(IndependentMembers[BaseEstimator]):
         require(self.models != [], "it has no members")
         for model in self.models:
             require(np.isin(model.classes_, self.labels), "a member has a foreign class")
+
+    def _examples(self, X: TableLike | Examples) -> Examples:
+        """Return examples as the members take them, judged once for all."""
+        if not isinstance(X, Examples):
+            raise ValueError("The model was fitted on Examples, and needs Examples to predict.")
+        return X.for_model(getattr(self.models[0], "main_table_", X.store.main), self.schemas)
 
     def _prepare(self, training: Training) -> None:
         final = self.estimator[-1] if isinstance(self.estimator, Pipeline) else self.estimator

@@ -8,7 +8,13 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.utils.parallel import delayed
 
 from ensembles.bagging.bags import BagDesign, Bags, drawn_rows
-from ensembles.bagging.members.base import Batch, IndependentMembers, Members, takes_alpha
+from ensembles.bagging.members.base import (
+    Batch,
+    Explained,
+    IndependentMembers,
+    Members,
+    takes_alpha,
+)
 from ensembles.decision.gains import Gains, Shuffled, rows_to_shuffle
 from ensembles.decision.held_out import VoteTally
 from ensembles.decision.risks import FLOOR
@@ -18,7 +24,7 @@ from trees.engine.tree import FlatTree
 from trees.estimators.base import Classifier
 from trees.inspection.importances import importances
 from trees.inspection.log_odds import ForestLogOdds, with_first_class
-from trees.inspection.shapley import Contributions, shapley_values
+from trees.inspection.shapley import shapley_values
 from trees.model.forest import join, trees_of
 from trees.model.predictor import Predictor, column_switches
 from trees.model.recovery import reference_from_trees
@@ -55,7 +61,7 @@ class TreeMembers(Members[TreeMember]):
         link: Callable[[np.ndarray], np.ndarray],
         priors: np.ndarray | None,
         n_jobs: int | None,
-    ) -> tuple[np.ndarray, Contributions]:
+    ) -> Explained:
         """Return the mean votes, and the contributions to the log-odds that ``link`` gives them.
 
         ``priors`` are the classes' shares of the training rows, which the bags may not show.
@@ -63,7 +69,8 @@ class TreeMembers(Members[TreeMember]):
         self.reference = self.reference or reference_from_trees(self.predictor, priors)
         values, function = self.predictor.values_of(X), ForestLogOdds(self.predictor, link)
         votes = self.predictor.mean_votes(Matrix.of(values), n_jobs)
-        return votes, shapley_values(function, self.reference, values, n_jobs=n_jobs)
+        parts = shapley_values(function, self.reference, values, n_jobs=n_jobs)
+        return Explained(X, self.predictor.schema, votes, parts)
 
     def estimators(self, ensemble: Classifier, alphas: Sequence[float]) -> list[BaseEstimator]:
         fitted = []

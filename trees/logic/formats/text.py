@@ -2,7 +2,18 @@
 
 import numpy as np
 
-from trees.logic.language.literals import EXAMPLE, Conjunction, variables
+from trees.logic.language.literals import (
+    EXAMPLE,
+    Aggregate,
+    Atom,
+    Attribute,
+    Compare,
+    Conjunction,
+    Link,
+    Measured,
+    variables,
+)
+from trees.logic.language.measure_words import words
 from trees.logic.language.notation import describe
 from trees.logic.learn.tree import LogicalTree
 
@@ -44,11 +55,12 @@ def conditions(tree: LogicalTree, leaf: int) -> list[str]:
     for test, held in tree.steps(leaf):
         if held:
             passed += test
-        found.append(describe(test) if held else f"not ({describe(_closure(passed, test))})")
+        found.append(describe(test) if held else f"not ({describe(closure(passed, test))})")
     return found or ["true"]
 
 
-def _closure(passed: Conjunction, test: Conjunction) -> Conjunction:
+def closure(passed: Conjunction, test: Conjunction) -> Conjunction:
+    """Return a test after those of the passed literals that it is connected to."""
     shared, size = set(variables(test)) - {EXAMPLE}, 0
     joined: Conjunction = ()
     while len(shared) > size:
@@ -56,3 +68,19 @@ def _closure(passed: Conjunction, test: Conjunction) -> Conjunction:
         joined = tuple(literal for literal in passed if shared.intersection(variables([literal])))
         shared |= set(variables(joined)) - {EXAMPLE}
     return joined + test
+
+
+def subject_of(path: Conjunction, *, qualified: bool) -> str:
+    """Name what the last literal tests. A comparison tests the predicate that gave its value."""
+    literal = path[-1]
+    if isinstance(literal, Measured):
+        return words(literal.measure)
+    if isinstance(literal, Compare):
+        compared = set(variables([literal]))
+        sources = (e for e in path if isinstance(e, Atom) and compared.intersection(e.args))
+        literal = next(sources, literal)
+    if isinstance(literal, Aggregate) and literal.function == "count":
+        literal = literal.goal[-1]
+    if isinstance(literal, Attribute | Aggregate):
+        return f"{literal.table}.{literal.column}" if qualified else literal.column
+    return literal.table if isinstance(literal, Link) else getattr(literal, "name", "comparison")
