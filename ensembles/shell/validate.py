@@ -27,7 +27,7 @@ def validate(options: Namespace) -> None:
         rows = read_rows(path, model, _not_features(model, options), history, linked.append)
     with prefix_errors(path):
         if rows.file is None:
-            roles, notes = _of_examples(rows, path, options), []
+            roles, notes = _of_examples(rows, path, options), list[str]()
         else:
             roles, notes = _of_table(rows, rows.file, options)
     cohort = Cohort(path.stem, roles, notes, [path, *linked, *filter(None, [history])], model_path)

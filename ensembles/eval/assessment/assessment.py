@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -26,6 +26,8 @@ from trees.estimators.parameters import between
 RARE = 0.02  # below this share of positive rows, risks are drawn on a logarithmic scale
 MOST_CLASSES = 12  # that are each set against the rest
 _ROUND = (1, 1.5, 2, 3, 5, 7)
+
+Tables: TypeAlias = dict[tuple[object, ...], pd.DataFrame]  # of figures, by whose they are
 
 
 class Curve(NamedTuple):
@@ -151,7 +153,7 @@ class Assessment:
     @cached_property
     def differences(self) -> pd.DataFrame:
         """Each model's figures less those of each later model."""
-        gaps = {
+        gaps: Tables = {
             (a, b): difference(self._estimates[a], self._estimates[b], self._bootstrap)
             for a, b in combinations(self.models, 2)
         }
@@ -160,7 +162,7 @@ class Assessment:
     @cached_property
     def subgroups(self) -> pd.DataFrame:
         """Each model's figures within each subgroup."""
-        found = {}
+        found: Tables = {}
         for name, column in () if self.data.by is None else self.data.by.items():
             column, are_codes = column[self.tested], self._holds_codes(column)
             for level, mask in subgroups_of(column, are_codes).items():
@@ -172,7 +174,7 @@ class Assessment:
     @cached_property
     def by_class(self) -> pd.DataFrame:
         """Each model's figures for each class against the rest, the rarest classes first."""
-        found = {}
+        found: Tables = {}
         counts = np.bincount(self._codes[self.tested])
         if self.data.positive is None:
             for code in [c for c in np.argsort(counts, kind="stable") if counts[c]][:MOST_CLASSES]:
@@ -206,7 +208,7 @@ class Assessment:
             return None
         mass = positives[0] / positives[0].sum() + negatives[0] / negatives[0].sum()
         ends = np.quantile(logits, [0.01, 0.99], weights=mass, method="inverted_cdf")
-        at = np.linspace(*ends, 80)
+        at = np.linspace(ends[0], ends[1], 80)
         curves = smooth_curves(logits[::-1], positives[:, ::-1], negatives[:, ::-1], at)
         return Curve(expit(at), curves[0], *self._bootstrap.interval(curves).clip(0, 1))
 
@@ -280,14 +282,12 @@ class Assessment:
         found = estimate(scored, model in self.risk_models, request, bootstrap)
         return found if model in self.ranking_models else found.without_ranking()
 
-    def _of_part(
-        self, names: tuple[str, ...], among: np.ndarray, code: int
-    ) -> dict[tuple[object, ...], pd.DataFrame]:
+    def _of_part(self, names: tuple[str, ...], among: np.ndarray, code: int) -> Tables:
         """Return each model's main figures for one class on a mask of rows."""
         happened = self._codes == code
         bootstrap = Bootstrap.of(among, happened, self.groups, self.seed)
         counts, request = (among.sum(), happened[among].sum()), Request((self.threshold,))
-        found: dict[tuple[object, ...], pd.DataFrame] = {}
+        found: Tables = {}
         for model, held_out in self.held_out.items():
             scored = self.scored(model, code).only(among[held_out.rows])
             found[*names, *counts, model] = self._estimate(model, scored, request, bootstrap).table
@@ -308,7 +308,7 @@ def check_threshold(threshold: float | None) -> None:
         raise ValueError(f"threshold must be {check.words}, not {threshold!r}.")
 
 
-def _tidy(tables: dict[tuple[object, ...], pd.DataFrame], *names: str) -> pd.DataFrame:
+def _tidy(tables: Tables, *names: str) -> pd.DataFrame:
     """Stack tables of figures, with each one's key in the columns ``names``."""
     columns = [*names, *Key._fields, "value", "low", "high"]
     parts = [

@@ -76,7 +76,8 @@ def of_calibration(tally: Tally) -> Figures:
 
 def at_risks(tally: Tally, thresholds: tuple[float, ...], rule: str = RISK) -> Figures:
     """Return the figures of alerts on every score of a threshold or more."""
-    sums, found = _cumulated(tally), {}
+    found: Figures = {}
+    sums = _cumulated(tally)
     totals = Alerts(*(each[:, -1] for each in sums))
     for threshold in thresholds:
         n_bins = np.searchsorted(-tally.scores, -threshold, side="right")
@@ -93,7 +94,8 @@ def at_risks(tally: Tally, thresholds: tuple[float, ...], rule: str = RISK) -> F
 
 def at_false_alarm_rates(tally: Tally, rates: tuple[float, ...]) -> Figures:
     """Return the figures of alerts on the highest scores, up to a share of the negative rows."""
-    sums, found = _cumulated(tally), {}
+    found: Figures = {}
+    sums = _cumulated(tally)
     totals = Alerts(*(each[:, -1] for each in sums))
     for rate in rates:
         alerts, last = _until(sums, sums.alarms, rate * totals.alarms)
@@ -105,7 +107,8 @@ def at_false_alarm_rates(tally: Tally, rates: tuple[float, ...]) -> Figures:
 
 def at_tops(tally: Tally, sizes: tuple[int, ...], rule: str = TOP) -> Figures:
     """Return the figures of alerts on the k highest scores; of a resample, on the same share."""
-    sums, found = _cumulated(tally), {}
+    found: Figures = {}
+    sums = _cumulated(tally)
     totals, rows = Alerts(*(each[:, -1] for each in sums)), sums.hits + sums.alarms
     for k in sizes:
         alerts, _ = _until(sums, rows, k * rows[:, -1] / rows[0, -1])

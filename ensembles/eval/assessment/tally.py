@@ -20,9 +20,9 @@ class Scored(NamedTuple):
     alerted: np.ndarray  # by the model's own rule
     amounts: np.ndarray
 
-    def only(self, kept: np.ndarray) -> Self:
+    def only(self, kept: np.ndarray) -> "Scored":
         """Return the entries of a mask."""
-        return self._make(each[kept] for each in self)
+        return Scored(*(each[kept] for each in self))
 
 
 class Tally(NamedTuple):

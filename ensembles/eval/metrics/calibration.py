@@ -64,7 +64,7 @@ def _fit(
     """Return a row of coefficients for each weighting. ``scales`` are their likely sizes."""
     found = np.zeros((len(positives), design.shape[1]))
     totals = positives + negatives
-    is_mixed = positives.any(axis=1) & negatives.any(axis=1)
+    is_mixed = np.asarray(positives.any(axis=1) & negatives.any(axis=1))
     products = (design[:, :, None] * design[:, None, :]).reshape(len(design), -1)
     ridge = 1e-9 * np.eye(len(scales))
 

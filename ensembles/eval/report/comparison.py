@@ -76,9 +76,9 @@ class Comparison:
     versions: dict[str, str]
     folder: Path | None = None
     copies_scores: pd.DataFrame | None = None
-    warnings: pd.DataFrame = field(default_factory=pd.DataFrame)
+    warnings: pd.DataFrame = field(kw_only=True)
     threshold: float | None = None
-    held_out: dict[str, Assessment] = field(default_factory=dict)  # with models that lack a fold
+    held_out: dict[str, Assessment] = field(kw_only=True)  # with models that lack a fold
 
     @property
     def metric(self) -> str:

@@ -24,6 +24,11 @@ def listed_tops(assessment: Assessment) -> list[int]:
     return [k for k in assessment.request.tops if f"{k}"[:2] in ("10", "50") and k <= most][-5:]
 
 
+def main_top(assessment: Assessment) -> int | None:
+    """Return the one of those numbers that a summary gives; None for a handful of rows."""
+    return next(iter(listed_tops(assessment)[-3:]), None)
+
+
 def assessment_tables(assessment: Assessment) -> dict[str, pd.DataFrame]:
     """Return the tables by file name. A cell holds a figure with its interval."""
     figures, risk, rate = assessment.figures, assessment.threshold, false_alarm_rate(assessment)
@@ -118,7 +123,7 @@ def _differences(assessment: Assessment) -> pd.DataFrame:
         keys[f"{name} at a risk of {percent(risk)}"] = key
     for each in (rate, 0.001):
         keys[f"recall at {percent(each)} false alarms"] = Key("sensitivity", FALSE_ALARMS, each)
-    for k in listed_tops(assessment)[-3:][:1]:
+    if k := main_top(assessment):
         keys[f"precision in the top {k:,}"] = Key("ppv", TOP, k)
         keys[f"money in the top {k:,}"] = Key("money", TOP, k)
     table = _wide(gaps[gaps["model"] == assessment.models[0]], keys, signed=True)

@@ -10,7 +10,7 @@ from ensembles.eval.assessment.estimates import FEW
 from ensembles.eval.assessment.figures import OWN, RISK, TOP
 from ensembles.eval.metrics.names import METRICS
 from ensembles.eval.report import suite
-from ensembles.eval.report.figure_tables import listed_tops
+from ensembles.eval.report.figure_tables import main_top
 from ensembles.eval.report.wording import NAMES, OPERATING, percent, with_interval
 
 
@@ -34,10 +34,10 @@ def on_model(assessment: Assessment, model: str) -> Iterator[str]:
             f"At a risk of {percent(assessment.threshold)}",
         )
     yield f"{where}: {', '.join(f'{NAMES[name]} {show(name, rule, at)}' for name in OPERATING)}."
-    for k in listed_tops(assessment)[-3:][:1] if assessment.data.amount is not None else ():
+    if (amount := assessment.data.amount) is not None and (k := main_top(assessment)):
         yield (
             f"Its top {k:,} alerts have a precision of {show('ppv', TOP, k)}, and catch "
-            f"{show('money_share', TOP, k)} of the positive rows' {assessment.data.amount.name}."
+            f"{show('money_share', TOP, k)} of the positive rows' {amount.name}."
         )
     yield from _on_subgroups(assessment.subgroups, model)
 

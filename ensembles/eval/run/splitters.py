@@ -62,10 +62,11 @@ def name_splits(data: Dataset, splits: list[Split]) -> list[tuple[int, int | str
     """Return each split's repeat and fold. A repeat ends when a row would be tested again."""
     places: list[tuple[int, int | str]] = []
     repeat, fold, tested = 0, 0, np.zeros(len(data.y), bool)
-    for (_, test), site in zip(splits, _sites(data, splits) or [None] * len(splits), strict=True):
+    sites = _sites(data, splits)
+    for i, (_, test) in enumerate(splits):
         if (tested & test).any():
             repeat, fold, tested = repeat + 1, 0, np.zeros_like(tested)
-        places.append((repeat, fold if site is None else site))
+        places.append((repeat, sites[i] if sites else fold))
         fold, tested = fold + 1, tested | test
     return places
 

@@ -158,7 +158,7 @@ def test_missing_dask_gives_an_install_hint(monkeypatch):
 
 def test_relational_data_gets_the_models_that_take_it():
     result = compare(*accounts(), cv=2)
-    assert result.summary.index.tolist() == ["logical"]
+    assert result.summary.index.tolist() == ["blend"]
     assert result.summary["auroc"].item() > 0.85
     assert keys.data_key(accounts()[0]) == keys.data_key(accounts()[0])
     with pytest.raises(ValueError, match="relational, and c45 takes single tables only"):

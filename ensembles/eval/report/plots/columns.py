@@ -5,6 +5,7 @@ import textwrap
 
 import numpy as np
 import pandas as pd
+from matplotlib.artist import setp
 from matplotlib.figure import Figure
 
 from ensembles.eval.assessment.assessment import Assessment
@@ -90,8 +91,9 @@ def effects(assessment: Assessment, figure: Figure) -> str | None:
                 handles.setdefault(model, *axes.plot(across, line["risks"], ms=4, **style))
         if is_text:
             labels = [shorten(each, 16) for each in values]
-            slant = {"rotation": 40, "ha": "right"} if len(" ".join(labels)) > 22 else {}
-            axes.set_xticks(range(len(values)), labels, fontsize=7, **slant)
+            axes.set_xticks(range(len(values)), labels, fontsize=7)
+            if max(map(len, labels)) * len(labels) > 22:
+                setp(axes.get_xticklabels(), rotation=40, ha="right", rotation_mode="anchor")
             axes.set_xlim(-0.6, len(values) - 0.4)
         else:
             axes.locator_params(axis="x", nbins=4)
