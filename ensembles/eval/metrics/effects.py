@@ -15,8 +15,10 @@ from trees.data.schema.profile import sample_of
 from trees.logic import Examples
 from trees.typing import Label, State
 
-MOST_SHUFFLED, MOST_TRACED, MOST_POINTS = 40, 8, 9  # columns, columns, and values of a column
-_SHUFFLED_ROWS, _TRACED_ROWS, _GRID_ROWS = 500, 80, 5000  # the first two are of each outcome
+MOST_SHUFFLED, MOST_TRACED, MOST_TRACED_LEVELS = 40, 8, 9
+# Far into the tails, which is where a rare class often lies.
+_QUANTILES = np.array([0.002, 0.02, 0.1, 0.25, 0.4, 0.6, 0.75, 0.9, 0.97, 0.993, 0.998])
+_SHUFFLED_ROWS, _TRACED_ROWS, _GRID_ROWS = 500, 150, 5000  # the first two are of each outcome
 
 
 def inspect_columns(
@@ -136,12 +138,13 @@ def _grid(column: pd.Series) -> tuple[np.ndarray, bool]:
     counts = known.value_counts()
     is_text = isinstance(column.dtype, pd.CategoricalDtype)
     if is_text or len(counts) <= 2:
-        common = counts.index[counts >= MIN_ROWS][: MOST_POINTS * (len(counts) <= MOST_LEVELS)]
+        n_levels = MOST_TRACED_LEVELS if len(counts) <= MOST_LEVELS else 0
+        common = counts.index[counts >= MIN_ROWS][:n_levels]
         return known[known.isin(common)].drop_duplicates().sort_values().index.to_numpy(), False
     if len(known) < 2 * MIN_ROWS:
         return np.array([], int), False
-    ends = max(0.02 * len(known), MIN_ROWS / 2)  # the extremes belong to a few rows
-    ranks = np.linspace(ends, len(known) - 1 - ends, MOST_POINTS).round().astype(int)
+    ends = MIN_ROWS // 2  # the extremes belong to a few rows
+    ranks = (_QUANTILES * len(known)).clip(ends, len(known) - 1 - ends).astype(int)
     places = known.sort_values(kind="stable").iloc[ranks].drop_duplicates().index.to_numpy()
     return places, column.dtype.kind == "f"
 

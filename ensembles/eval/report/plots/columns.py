@@ -6,7 +6,9 @@ import textwrap
 import numpy as np
 import pandas as pd
 from matplotlib.artist import setp
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter
 
 from ensembles.eval.assessment.assessment import Assessment
 from ensembles.eval.assessment.shift import LARGE, MODERATE
@@ -88,16 +90,21 @@ def effects(assessment: Assessment, figure: Figure) -> str | None:
             elif line["values"] == values:
                 across = np.arange(len(values)) + _dodge(place, len(lines))
                 style = style_of(assessment.models, model)
-                handles.setdefault(model, *axes.plot(across, line["risks"], ms=4, **style))
+                size = min(4, 95 / (len(values) * (len(lines) + 1)))
+                handles.setdefault(model, *axes.plot(across, line["risks"], ms=size, **style))
         if is_text:
-            labels = [shorten(each, 16) for each in values]
+            labels = [shorten(each, 22) for each in values]
             axes.set_xticks(range(len(values)), labels, fontsize=7)
             if max(map(len, labels)) * len(labels) > 22:
                 setp(axes.get_xticklabels(), rotation=40, ha="right", rotation_mode="anchor")
             axes.set_xlim(-0.6, len(values) - 0.4)
         else:
-            axes.locator_params(axis="x", nbins=4)
-        axes.set(title=textwrap.fill(shorten(name, 100), 30), ylim=(0, 1.08 * axes.get_ylim()[1]))
+            _scale_across(axes, np.abs(values))
+        words = " ".join(map(shorten, shorten(name, 100).split()))
+        axes.set(
+            title=textwrap.fill(words, 30, break_on_hyphens=False),
+            ylim=(0, 1.08 * axes.get_ylim()[1]),
+        )
         axes.title.set_fontsize(8)
         axes.set_ylabel("mean risk" * (i % columns == 0))
         as_percent(axes.yaxis)
@@ -108,6 +115,16 @@ def effects(assessment: Assessment, figure: Figure) -> str | None:
         "model does, not what causes the outcome. A model is absent where the column is not among "
         "its leading ones."
     )
+
+
+def _scale_across(axes: Axes, sizes: np.ndarray) -> None:
+    """Give a column with a long tail, such as an amount, a logarithmic axis beyond its middle."""
+    middle = np.median(sizes[sizes > 0])
+    if sizes.max() > 15 * middle:
+        axes.set_xscale("symlog", linthresh=10 ** np.floor(np.log10(middle)))
+        axes.xaxis.set_major_formatter(EngFormatter(sep="") if middle >= 1 else "{x:g}")
+    else:
+        axes.locator_params(axis="x", nbins=4)
 
 
 def shift(table: pd.DataFrame, figure: Figure) -> str | None:
