@@ -166,6 +166,34 @@ def visits(seed):
     )
 
 
+def wards(seed, kind_of_latest="a"):
+    """Stays in wards, of which one opens in the middle of the stays and one after them all."""
+    rng = np.random.default_rng(seed)
+    tables = {
+        "patients": {"patient": range(3)},
+        "wards": {"ward": range(4), "t": [0, 0, 20, 99], "kind": ["a", "b", "a", kind_of_latest]},
+        "stays": {"patient": np.arange(40) % 3, "ward": rng.integers(4, size=40), "t": range(40)},
+    }
+    return Examples.from_frames(
+        {name: pd.DataFrame(columns) for name, columns in tables.items()},
+        examples="stays",
+        target=None,
+        keys={"patients": "patient", "wards": "ward"},
+        links={"stays": {"patient": "patients", "ward": "wards"}},
+        times={"stays": "t", "wards": "t"},
+        depth=3,
+    )
+
+
+def test_no_summary_reads_a_later_parent_of_an_earlier_row():
+    X, Y = wards(0, "a"), wards(0, "b")
+    summaries = MeasureSpace(X.store, X.codes, 3).summaries
+    assert "count of this patient's earlier rows with this ward.kind" in map(words, summaries)
+    before, after = Measurer(X.store, X.codes), Measurer(Y.store, Y.codes)
+    for each in summaries:
+        np.testing.assert_array_equal(before.values(each), after.values(each), words(each))
+
+
 def with_new_levels(seed):
     frame = awkward(seed, 60)
     trained = log(frame)
@@ -178,6 +206,7 @@ MAKERS = {
     "new levels": with_new_levels,
     "linked": lambda seed: random_database(seed, 30)[0],
     "stays": visits,
+    "wards": wards,
 }
 
 

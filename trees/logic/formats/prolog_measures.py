@@ -43,9 +43,9 @@ in_window(window(Before, Delay, Length), Now, Table, Path, Row, Time) :-
 
 seen(rows(Table, [Own-row(Path)|Matches], Window), Now, Example, Row, Time) :-
     value_of(Own, Now, Example, Top), below(Path, Top, Row),
+    in_window(Window, Now, Table, Path, Row, Time),
     forall(member(Mine-Theirs, Matches),
-           ( value_of(Mine, Now, Example, Shared), value_of(Theirs, none, Row, Shared) )),
-    in_window(Window, Now, Table, Path, Row, Time).
+           ( value_of(Mine, Now, Example, Shared), value_of(Theirs, Time, Row, Shared) )).
 
 meets(Conditions, Time, Row) :-
     forall(member(test(Cell, Op, Limit), Conditions),

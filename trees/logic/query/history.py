@@ -90,7 +90,11 @@ def _owners(codes: Iterable[np.ndarray]) -> np.ndarray:
 def _history(store: Database, source: Source) -> History:
     rows = np.arange(len(store.table(source.table).row_names))
     times = _times(store, source, rows)
-    owners = _owners(cells.identify(store, each.theirs, rows, None) for each in source.matches)
+    # The example's own time hides the row that is shared. Any other parent needs the row's time.
+    shared, *others = (each.theirs for each in source.matches)
+    codes = [cells.identify(store, shared, rows, None)]
+    codes += [cells.identify(store, cell, rows, times if source.timed else None) for cell in others]
+    owners = _owners(codes)
     known = np.flatnonzero((owners >= 0) & ~np.isnan(times))
     order = known[np.lexsort((times[known], owners[known]))]
     return History(order.astype(np.int32), owners[order], times[order])
