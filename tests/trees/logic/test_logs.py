@@ -40,6 +40,11 @@ def test_a_delay_may_be_written_in_many_ways(delay):
         ({"label_delay": 7}, "needs a unit"),
         ({"label_delay": "7"}, "needs a unit"),
         ({"label_delay": "6m"}, "minutes or months"),
+        ({"label_delay": "P1M"}, "minutes or months"),
+        ({"label_delay": "1,5d"}, "unclear number"),
+        ({"label_delay": "2 3d"}, "unclear number"),
+        ({"label_delay": "1.5.2d"}, "unclear number"),
+        ({"label_delay": np.timedelta64(7)}, "needs a unit"),
         ({"label_delay": "2 months"}, "weeks, days"),
         ({"label_delay": "soon"}, "no length of time"),
         ({"label_delay": "-1d"}, "0 or more"),
@@ -129,3 +134,7 @@ def test_one_entity_with_many_rows_is_never_joined_to_itself(monkeypatch):
     y = frame["at"].diff() < 0.02
     X = log(frame, None, ["card"])
     assert LogicalTreeClassifier(max_depth=2).fit(X, y).score(X, y) == 1
+
+
+def test_no_delay_at_all_is_not_given_in_years():
+    assert log(awkward(0), 0).describe().endswith("a label is known after 0 seconds")

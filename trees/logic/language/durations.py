@@ -46,11 +46,15 @@ def label_delay(given: Duration, dated: bool) -> float:
 
 def _seconds(given: Duration) -> float:
     text = given
+    if isinstance(given, np.timedelta64) and np.datetime_data(given.dtype)[0] == "generic":
+        raise ValueError(f"The label delay {given!r} needs a unit.")
     if isinstance(given, str):
-        if re.fullmatch(r"(?i)[\d.\s]+m", given.strip()):
+        if re.fullmatch(r"(?i)[\d.\s]+m|P[^T]*M.*", given.strip()):
             raise ValueError(
                 f"The label delay {given!r} may be minutes or months. Write min, or give days."
             )
+        if re.search(r"\d[,\s]+\d|\.\d*\.", given):  # pandas would join the digits
+            raise ValueError(f"The label delay {given!r} has an unclear number. Write it as 1.5d.")
         text = re.sub(r"(?i)(?<=[\d\s])(d|w(?:eeks?|ks?)?)\b", lambda m: m[0][0].upper(), given)
         text = re.sub(r"(?<=[\d\s])[HS]\b", lambda m: m[0].lower(), text)
     try:
@@ -83,7 +87,8 @@ def in_words(length: float, dated: bool) -> str:
     """Return a length in the largest unit that it fills a whole number of times."""
     if not dated:
         return f"{length:.12g}"
-    name = next((name for name, size in _NAMES.items() if length % size == 0), "second")
+    filled = (name for name, size in _NAMES.items() if length >= size and length % size == 0)
+    name = next(filled, "second")
     count = length / _NAMES[name]
     return f"{count:.12g} {name}{'s' * (count != 1)}"
 
