@@ -268,3 +268,14 @@ def test_windows_follow_the_scale_of_the_data(step, expected):
     assert f"count of this card's earlier rows in the last {expected}" in map(words, windows)
     unit = pd.Timedelta(1, step).total_seconds()
     assert all(3 * unit <= each.window < 400 * unit for each in windows if each.window < np.inf)
+
+
+def test_a_date_has_an_age_only_beside_times_that_are_dates():
+    def own_measures(frame):
+        X = log(frame)
+        return [words(each) for each in MeasureSpace(X.store, X.codes, 2).properties()]
+
+    frame = awkward(0).assign(opened=lambda rows: rows["at"] - 90 * DAY)
+    assert "days since opened" in own_measures(frame)
+    elapsed = frame.assign(at=frame["at"] - frame["at"].min())
+    assert not any("opened" in name for name in own_measures(elapsed))

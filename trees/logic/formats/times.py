@@ -53,7 +53,8 @@ def _with_time(table: Table, column: str, schema: Schema | None) -> tuple[Table,
         times = schema.columns[0].read(cells_of(times), ".").values.rename(column)
     times = parse_times(times)
     encoded = Column(column, kind_of(times)).encode(times)
-    return replace(table, time=encoded, dated=times.dtype.kind in "mM", time_schema=schema), times
+    table = replace(table, dated=times.dtype.kind in "mM", on_calendar=times.dtype.kind == "M")
+    return replace(table, time=encoded, time_schema=schema), times
 
 
 def check_children_are_timed(database: Database) -> None:

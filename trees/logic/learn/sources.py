@@ -60,7 +60,8 @@ def properties(measurer: Measurer, depth: int) -> list[Property]:
         moments = [
             Cell(path, name, k, "date") for k, v in table.columns.items() if v.kind == "date"
         ]
-        moments = [cell for cell in moments if dated and cell.column != table.time_column]
+        has_ages = store.tables[store.main].on_calendar
+        moments = [cell for cell in moments if has_ages and cell.column != table.time_column]
         if table.time_column is not None:
             moments.append(Cell(path, name, table.time_column, TIME))
         for cell in moments:

@@ -79,6 +79,7 @@ class Table:
     roles: dict[str, str] = field(default_factory=dict)
     timeless: bool = False
     dated: bool = False
+    on_calendar: bool = False  # unlike times that have elapsed, which count seconds too
     time_column: str | None = None
     time_schema: Schema | None = None
     fault: str | None = None
