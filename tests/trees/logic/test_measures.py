@@ -279,3 +279,18 @@ def test_a_date_has_an_age_only_beside_times_that_are_dates():
     assert "days since opened" in own_measures(frame)
     elapsed = frame.assign(at=frame["at"] - frame["at"].min())
     assert not any("opened" in name for name in own_measures(elapsed))
+
+
+def test_a_long_history_in_which_every_label_is_empty_is_refused():
+    frame = awkward(0)
+    trained = log(frame)
+    summaries = MeasureSpace(trained.store, trained.codes, 2).summaries
+    count = next(each for each in summaries if each.reads_labels and each.function == "count")
+
+    def unlabelled(rows):
+        X = log(rows.assign(fraud=None)).conformed(trained.schemas())
+        return Measurer(X.store, X.codes).values(count)
+
+    assert np.nansum(unlabelled(frame[:10])) == 0
+    with pytest.raises(ValueError, match="this log has none"):
+        unlabelled(frame)

@@ -12,6 +12,7 @@ import pandas as pd
 
 from trees.data.folds import group_numbers
 from trees.data.schema import Column, Schema
+from trees.data.schema.familiarity import ENOUGH_ROWS
 from trees.data.schema.levels import NEW
 from trees.data.screening import Overrules
 from trees.logic.language.durations import in_words
@@ -215,7 +216,13 @@ class Database:
                 f"The model uses labels after {then}, but this log's are known only after {now}. "
                 "Fit it with that label delay."
             )
-        if labels.identities is not None:
+        if labels.identities is None and np.isnan(labels.values).all():
+            if (n_due := (times < times.max() - delay).sum()) >= ENOUGH_ROWS:
+                raise ValueError(
+                    f"The model uses the labels of earlier rows, but this log has none, though "
+                    f"{n_due:,} of its rows are older than the label delay. Fill theirs in."
+                )
+        elif labels.identities is not None:
             visible = times < times[rows].max(initial=-np.inf) - delay
             if len(odd := np.flatnonzero(visible & (labels.identities >= len(labels.levels)))):
                 given = cast(Table, log.labels).cells.iloc[odd[0], 0]
