@@ -33,7 +33,8 @@ def count_before(
 def prefix_sums(values: np.ndarray, owners: np.ndarray, sums: np.ndarray) -> None:
     """Fill in each owner's running total, and beside it what rounding has lost of that.
 
-    A window's sum then has the same bits whatever came before the window, or belongs to others.
+    That gives about 32 digits, so a window's sum is right beside far larger values before it.
+    Later rows and other owners change no bit of it.
     """
     total = lost = 0.0
     for i in range(len(values)):
