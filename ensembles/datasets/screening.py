@@ -100,6 +100,8 @@ def screen(name: str, roles: Roles, options: Options, declared: bool = False) ->
     positive = choose_positive(labels, options.positive, declared)
     groups = None if roles.groups is None else _group_numbers(roles.groups)
     time = None if roles.time is None else _moments(roles.time)
+    if isinstance(roles.X, Examples) and roles.X.is_log:  # its label delay is on its own scale
+        time = np.zeros(len(labels)) if roles.X.times is None else roles.X.times
     overrules = _overrules(roles, options)
     X: pd.DataFrame | Examples
     if isinstance(roles.X, Examples):

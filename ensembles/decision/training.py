@@ -104,7 +104,10 @@ def _order_as_log(training: Training, groups: np.ndarray | None) -> list[str]:
     times, gap = training.given.times, training.given.gap
     if times is None or not can_split_forward(times, training.labels, groups):
         training.time = None
-        return []
+        return [
+            "The log cannot be split into earlier and later rows with two classes each, so the "
+            "held-out figures, the risks and the threshold may not hold on later rows."
+        ]
     training.time = times
     if can_split_forward(times, training.labels, groups, gap):
         training.gap = gap

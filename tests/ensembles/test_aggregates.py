@@ -18,8 +18,11 @@ from ensembles import (
     load,
     save,
 )
+from ensembles.datasets import from_frame
 from ensembles.decision.training import FitArguments
 from ensembles.eval import compare
+from ensembles.eval.protocol import Protocol
+from ensembles.eval.run.folds import make_folds
 from tests.logs import DAY, ENTITIES, log, payments
 from tests.trees.logic.helpers import GRAPH_RULES, GRAPH_SETTINGS, ace, bank, link, random_graphs
 from trees import UnfamiliarDataError, UnfamiliarDataWarning, allow_unfamiliar
@@ -208,3 +211,22 @@ def test_a_knowledge_base_is_learnt_and_stored(name, tmp_path):
     model = load(tmp_path / "model.zip")
     assert model.score(*graphs(1)) > 0.98
     assert "red" in model.attributes_[0]
+
+
+def test_a_history_whose_labels_have_stopped_is_pointed_out():
+    stale = FRAME.assign(fraud=FRAME["fraud"].mask(FRAME.index > 2000))
+    with pytest.warns(UnfamiliarDataWarning, match="no label in 100%"):
+        fitted("ubeat").predict(log(stale)[TEST])
+
+
+@pytest.mark.parametrize("time", ["at", FRAME["at"].astype("int64"), FRAME["at"].dt.day_of_year])
+def test_an_evaluation_keeps_the_gap_whatever_time_it_is_given(time):
+    data = from_frame("log", log(FRAME, "5D"), Y, time=time)
+    for fold in make_folds(data, Protocol.parse("auroc", 2, 0))[0]:
+        assert 5 < (FRAME["at"][fold.test()].min() - FRAME["at"][fold.train()].max()) / DAY < 5.1
+
+
+def test_a_log_is_never_evaluated_on_shuffled_folds():
+    early = FRAME.assign(fraud=Y * (FRAME.index < 1500))
+    with pytest.raises(ValueError, match="later rows needs two classes"):
+        compare(early, target="fraud", time="at", entities=ENTITIES, label_delay="2d", n_jobs=0)

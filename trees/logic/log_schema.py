@@ -35,6 +35,7 @@ class LogSchema(NamedTuple):
     start: float
     end: float
     longest_pause: float
+    unlabelled: float = 0.0  # the share of its latest rows that had no label after the delay
 
     @classmethod
     def of(cls, database: Database, log: Log, rows: np.ndarray) -> LogSchema:
@@ -46,7 +47,8 @@ class LogSchema(NamedTuple):
         late = rows[times[rows] >= np.quantile(times[rows], 0.9)]
         returning = tuple(k for k in log.entities if _n_known(database, k, late) > len(late) / 2)
         roles = str(name), log.entities, log.target, log.delay
-        return cls(*roles, labels, returning, *map(float, extent))
+        schema = cls(*roles, labels, returning, *map(float, extent))
+        return schema._replace(unlabelled=schema._unlabelled_share(database, past[-1]))
 
     def to_state(self) -> State:
         """Return it as plain lists."""
@@ -125,12 +127,24 @@ class LogSchema(NamedTuple):
             fault = f"begins only {roughly(usual - first, database.dated)} before most of these"
         elif pause > max(LONG_PAUSE * self.longest_pause, needed / 100):
             fault = f"has no row for {roughly(pause, database.dated)}, shortly before most of these"
+        elif (unlabelled := self._unlabelled_share(database, usual)) > self.unlabelled + 0.5:
+            fault = f"has no label in {unlabelled:.0%} of the latest rows that should have one"
         else:
             return None
         return (
             f"In training a row had about {roughly(needed, database.dated)} of history, but this "
-            f"log {fault}. If rows are lacking, the risks will be wrong."
+            f"log {fault}. If some are lacking, the risks will be wrong."
         )
+
+    def _unlabelled_share(self, database: Database, now: float) -> float:
+        """Return the unlabelled share of the last tenth of the rows whose delay has passed."""
+        labels = None if database.log is None else database.log.labels
+        if self.delay is None or labels is None:
+            return 0.0
+        times = database.time(database.main)
+        due = np.flatnonzero(times < now - self.delay)
+        latest = due[np.argsort(times[due], kind="stable")[-max(len(due) // 10, ENOUGH_ROWS) :]]
+        return float(labels.cells.iloc[latest, 0].isna().sum() / max(len(latest), ENOUGH_ROWS))
 
     @property
     def _usual_history(self) -> float:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.logs import DAY, awkward, log
+from tests.logs import DAY, awkward, log, payments
 from tests.trees.logic.helpers import needs_prolog, random_database, run_prolog
 from trees.logic import Examples
 from trees.logic.formats.measure_storage import dump_measure, restore_measure
@@ -294,3 +294,12 @@ def test_a_long_history_in_which_every_label_is_empty_is_refused():
     assert np.nansum(unlabelled(frame[:10])) == 0
     with pytest.raises(ValueError, match="this log has none"):
         unlabelled(frame)
+
+
+def test_a_count_that_only_grows_with_the_time_is_not_used():
+    X = log(payments(), None)
+    space = MeasureSpace(X.store, X.codes, 2)
+    unused = {words(each) for each in space.summaries if np.isnan(space.values(each)).all()}
+    assert "count of this card's earlier rows" in unused
+    assert "hours since the first of this shop's earlier rows" in unused
+    assert not any("last 3 days" in each or "mean" in each for each in unused)

@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import TypeVar
 
 import numpy as np
+from scipy.stats import rankdata
 
 from trees.logic.language.measures import (
     MAX_MATCHES,
@@ -27,6 +28,8 @@ from trees.logic.query.measuring import Measurer
 N_WINDOWS = 4  # of a source's, to start from
 N_USUAL_LEVELS = 8
 MAX_CONDITIONS = 2
+CLOCK_CORRELATION = 0.5  # with the time, above which a summary is not used
+FEWEST_CORRELATED, N_CORRELATED = 50, 1000  # examples
 
 T = TypeVar("T")
 
@@ -42,8 +45,14 @@ class MeasureSpace:
         }
 
     def values(self, measure: Measure) -> np.ndarray:
-        """Return a measure of each example."""
-        return self.measurer.values(measure)
+        """Return a measure of each example. One that mostly tells the time is NaN throughout.
+
+        A count since the log began does so, and would carry forward no better than a date.
+        """
+        values, times = self.measurer.values(measure), self.measurer.times
+        if times is not None and _may_accumulate(measure) and _follows(values, times):
+            return np.full(len(values), np.nan)
+        return values
 
     def properties(self) -> list[Property]:
         """Return the example's own cells and those above it, which every model gets."""
@@ -207,6 +216,23 @@ class _Ranking:
     def _is_positive(self, cell: Cell) -> bool:
         values = self.space.values(Property("value", cell))
         return bool(cell.kind == "number" and not (values < 0).any() and (values == 0).mean() < 0.1)
+
+
+def _may_accumulate(measure: Measure) -> bool:
+    if isinstance(measure, Property) or not measure.source.timed or measure.against:
+        return False
+    if measure.function in ("max", "min"):
+        return measure.window == np.inf
+    return measure.function in (*OF_ROWS, "sum", "distinct")
+
+
+def _follows(values: np.ndarray, times: np.ndarray) -> bool:
+    """Tell whether some values rise or fall with their times, by their rank correlation."""
+    known = np.flatnonzero(~np.isnan(values))
+    known = known[:: len(known) // N_CORRELATED + 1]
+    ranks = rankdata([values[known], times[known]], axis=1) - (len(known) + 1) / 2
+    (own, both), (_, other) = ranks @ ranks.T
+    return bool(len(known) >= FEWEST_CORRELATED and both**2 > CLOCK_CORRELATION**2 * own * other)
 
 
 def _sharing(summary: Summary, cell: Cell) -> Summary:
