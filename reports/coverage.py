@@ -131,7 +131,9 @@ def intervals(study: Assessment) -> dict[str, pd.DataFrame]:
     names = list(Key._fields)
     tables = {model: study.figures[study.figures["model"] == model] for model in study.models}
     return {
-        name: table.set_index(names).reindex(list(FIGURES.values())).set_axis(list(FIGURES))
+        name: table.set_index(names)
+        .reindex(list(map(tuple, FIGURES.values())))
+        .set_axis(list(FIGURES))
         for name, table in (tables | {"difference": study.differences}).items()
     }
 

@@ -148,7 +148,7 @@ class Assessment:
 
     def get(self, model: str, figure: str, rule: str = "", at: float = 0.0) -> pd.Series:
         """Return one figure's value, low and high; NaN if the model has no such figure."""
-        return self._estimates[model].table.reindex([Key(figure, rule, at)]).iloc[0]
+        return self._estimates[model].table.reindex([(figure, rule, float(at))]).iloc[0]
 
     @cached_property
     def differences(self) -> pd.DataFrame:

@@ -234,3 +234,25 @@ def test_the_command_reports_recalibrates_and_replaces_nothing(
     }.items():
         with pytest.raises((ValueError, OSError), match=message):
             run(option)
+
+
+def test_a_later_month_of_a_log_is_validated_against_its_history(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(plots, "draw_all", lambda result: ())
+    random = np.random.default_rng(0)
+    cards, fraud = random.integers(60, size=1500), random.random(1500) < 0.1
+    usual = np.exp(random.normal(3, 2, 60))[cards] * random.uniform(0.8, 1.2, 1500)
+    sums = (usual * np.where(fraud, 5, 1)).round(2)
+    log = pd.DataFrame({"at": np.arange(1500), "card": cards, "sum": sums, "fraud": fraud})
+    log[:1000].to_csv("old.csv", index=False)
+    log[1000:].to_csv("new.csv", index=False)
+    main(["fit", "old.csv", "--time=at", "--entity=card", "--model=additive", "--out=m.zip"])
+    both = ["m.zip", "new.csv", "--history=old.csv"]
+    main(["predict", *both, "--out=scores.csv"])
+    main(["validate", *both, "--amount=sum", "--predictions=p.csv", "--out=out"])
+    found = pd.read_csv("p.csv")
+    assert found["risk"].tolist() == pd.read_csv("scores.csv")["risk"].tolist()
+    assert found["label"].tolist() == fraud[1000:].tolist()
+    assert "earlier rows" in pd.read_csv("out/tables/leading-columns.csv")["column"][0]
+    with pytest.raises(ValueError, match="is an input"):
+        main(["validate", *both, "--predictions=old.csv"])

@@ -54,7 +54,10 @@ def _of_comparison(result: Comparison) -> Drawings:
             "scatter": partial(scores.scatter, result),
             "time": partial(scores.against_time, result),
         }
-    if len(result.datasets) > 1 and not result.ranked.empty:
+    if len(result.datasets) == 1:
+        for assessment in result.detailed.values():
+            drawings |= _ranking_curves(curves.Panels.of_assessment(assessment))
+    elif not result.ranked.empty:
         panels, models = curves.Panels.of_comparison(result), list(result.ranked.columns)
         drawings |= _ranking_curves(panels) | {
             "calibration": partial(curves.calibration, result),
@@ -66,11 +69,13 @@ def _of_comparison(result: Comparison) -> Drawings:
 
 
 def _of_validation(result: Validation) -> Drawings:
-    return _of_assessment(result.assessment) | {"shift": partial(columns.shift, result.shift)}
+    drawings = _ranking_curves(curves.Panels.of_assessment(result.assessment))
+    drawings["shift"] = partial(columns.shift, result.shift)
+    return drawings | _of_assessment(result.assessment)
 
 
 def _of_assessment(assessment: Assessment) -> Drawings:
-    drawings = _ranking_curves(curves.Panels.of_assessment(assessment)) | {
+    drawings: Drawings = {
         "calibration": partial(risks.calibration, assessment),
         "decision-curve": partial(risks.decision_curve, assessment),
         "money": partial(risks.money, assessment),

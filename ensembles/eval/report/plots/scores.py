@@ -51,7 +51,13 @@ def per_dataset(result: Comparison, figure: Figure) -> str:
         panels[0].text(*place, f"{score:.3f}", color=ink, size=7, ha="center", va="center")
     label = f"{METRICS[result.metric]} behind the set's best"
     figure.colorbar(
-        cells, ax=panels, label=label, location="bottom", shrink=0.5, pad=0.03, aspect=40
+        cells,
+        ax=panels,
+        label=label,
+        location="bottom",
+        shrink=0.5,
+        pad=0.5 / (rows + 3),
+        aspect=40,
     )
     return (
         f"Each model's mean {METRICS[result.metric]} on each data set, in the order of "

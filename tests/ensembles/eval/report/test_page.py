@@ -25,7 +25,7 @@ def test_names_stay_text_in_every_output(tmp_path):
     page = (tmp_path / "report.html").read_text("utf-8")
     assert "&lt;script&gt;x" in page
     assert not re.search(r"<script|<b>|<it>|(src|href)=\"(?!data:|#)", page)
-    assert page.count("data:image/png") == len(list(tmp_path.glob("plots/*.pdf"))) == 8 + 2 * 5
+    assert page.count("data:image/png") == len(list(tmp_path.glob("plots/*.pdf"))) == 8 + 2 * 3
     assert "'=1+1" in pd.read_csv(tmp_path / "scores.csv")["dataset"].tolist()
     latex = (tmp_path / "tables" / "per-dataset.tex").read_text("utf-8")
     assert r"\$\textbackslash{}oops\$\_50\%" in latex
