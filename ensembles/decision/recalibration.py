@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy.special import logit, softmax
+from scipy.special import expit, logit, softmax
 
 from ensembles.decision.logistic import Logistic, fit_logistic
 from ensembles.decision.thresholds import decided_classes, exceeded_by
@@ -18,7 +18,7 @@ from trees.logic import Examples
 from trees.model.storage import checked_array, require
 from trees.typing import Label, State, TableLike
 
-FLOOR = 1e-6  # added to a risk before its logarithm
+MIN_FLOOR, MAX_FLOOR = 1e-6, 0.01
 MIN_SLOPE, MAX_SLOPE = 0.02, 20.0  # the map keeps the order of the rows
 MIN_CASES = 5  # of each class
 # What the new risks leave as it was.
@@ -29,13 +29,14 @@ _UNCHANGED = (
 
 
 class Recalibration(NamedTuple):
-    """New risks, in proportion to exp(offset) · risk ** slope, and the rule that decides on them.
+    """New risks, in proportion to exp(offset) · (risk + floor) ** slope, and how they decide.
 
     With ``weights`` of None, the model has a rule of its own, which no risk enters and which stays.
     """
 
     slope: float
     offsets: np.ndarray
+    floor: float
     threshold: float | None
     weights: np.ndarray | None
 
@@ -50,9 +51,10 @@ class Recalibration(NamedTuple):
     ) -> Self:
         """Fit to what ``model`` said of some rows. Classes are given as places in ``classes_``."""
         n_classes, weights = risks.shape[1], weights / weights.mean()
-        prior, scores = Logistic(np.ones(1), np.zeros(n_classes)), np.log(risks.T + FLOOR)[None]
+        floor = _floor(risks)
+        prior, scores = Logistic(np.ones(1), np.zeros(n_classes)), np.log(risks.T + floor)[None]
         slopes, offsets = fit_logistic(scores, labels, weights, prior, 1.0, (MIN_SLOPE, MAX_SLOPE))
-        mapped = cls(float(slopes[0]), offsets, None, None)
+        mapped = cls(float(slopes[0]), offsets, floor, None, None)
         shares = _decision_weights(model, risks, decided, np.bincount(labels, weights, n_classes))
         if shares is None or n_classes > 2:
             return mapped._replace(weights=shares)
@@ -70,7 +72,7 @@ class Recalibration(NamedTuple):
 
     def risks(self, before: np.ndarray) -> np.ndarray:
         """Return the new risks of rows that had these."""
-        return np.asarray(softmax(self.slope * np.log(before + FLOOR) + self.offsets, axis=1))
+        return np.asarray(softmax(self.slope * np.log(before + self.floor) + self.offsets, axis=1))
 
 
 @with_parameters
@@ -154,8 +156,9 @@ class RecalibratedClassifier(Classifier):
         if not hasattr(model, "explain"):
             raise ValueError(f"A {type(model).__name__} does not split its risks among columns.")
         before, risk = model.explain(X, self.classes_[c]), self.predict_proba(X)[:, c]
-        slope, offsets = self.recalibration_[:2]
-        baseline = float(slope * before.baseline + offsets[c] - np.delete(offsets, c).mean())
+        slope, offsets, floor = self.recalibration_[:3]
+        odds = (expit(before.baseline) + floor) / (expit(-before.baseline) + floor)
+        baseline = float(slope * np.log(odds) + offsets[c] - np.delete(offsets, c).mean())
         score, sizes = logit(risk.clip(1e-15, 1 - 1e-15)), before.contributions.abs() + 1e-12
         # With two classes this is next to nothing, unless a risk is near the floor.
         rest = score - baseline - slope * before.contributions.sum(axis=1)
@@ -185,11 +188,12 @@ class RecalibratedClassifier(Classifier):
         slope, threshold, weights = float(stored["slope"]), None, stored["weights"]
         offsets = checked_array(stored["offsets"], np.float64, n_classes)
         require(np.isfinite(offsets).all() and MIN_SLOPE / 2 < slope < 2 * MAX_SLOPE, "bad risks")
+        require(MIN_FLOOR <= (floor := float(stored["floor"])) <= MAX_FLOOR, "bad risks")
         if weights is not None:
             weights = checked_array(weights, np.float64, n_classes)
             threshold = float(stored["threshold"]) if n_classes == 2 else None
             require((weights >= 0) & (abs((threshold or 0) - 0.5) < 0.501), "bad threshold")
-        self._adopt(Recalibration(slope, offsets, threshold, weights))
+        self._adopt(Recalibration(slope, offsets, floor, threshold, weights))
 
 
 def original_model(model: Any) -> Any:
@@ -204,6 +208,13 @@ def positive_class(model: Any) -> int:
         return int(classes.index(own))
     usual = conventional_positive(classes)
     return len(classes) - 1 if usual is None else usual
+
+
+def _floor(risks: np.ndarray) -> float:
+    """Return what is added to each risk, lest a tree's risks of 0 set the slope alone."""
+    if risks.min() > 0:
+        return MIN_FLOOR
+    return float(np.clip(np.quantile(risks[risks > 0], 0.05) / 2, MIN_FLOOR, MAX_FLOOR))
 
 
 def _decision_weights(

@@ -165,7 +165,7 @@ def _decisions(model: BaseEstimator, X: pd.DataFrame | Examples, output: np.ndar
     """Return what ``predict`` does, without scoring the rows again where its rule is known."""
     if isinstance(model, Encoded):
         return model.classes_[output.argmax(axis=1)]
-    if type(model).predict is RiskClassifier.predict:
+    if isinstance(model, RiskClassifier) and type(model).predict is RiskClassifier.predict:
         return model.decide(output)
     return model.predict(X)
 

@@ -163,7 +163,9 @@ def test_the_map_is_statsmodels_and_a_second_replaces_the_first(model):
     assert twice.predict_proba(X)[:, 1] == pytest.approx(expected, abs=0.002)
 
 
-def test_a_recalibrated_models_reasons_add_up_to_its_new_risk(model):
+@pytest.mark.parametrize("kind", [AdditiveClassifier, EATClassifier])
+def test_a_recalibrated_models_reasons_add_up_to_its_new_risk(kind):
+    model = kind().fit(*OLD)
     new, X = RecalibratedClassifier(model).fit(*NEW), LATER[0][:20]
     explanation = new.explain(X)
     total = explanation.baseline + explanation.contributions.sum(axis=1)

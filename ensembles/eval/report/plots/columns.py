@@ -5,7 +5,6 @@ import textwrap
 
 import numpy as np
 import pandas as pd
-from matplotlib.artist import setp
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
@@ -96,7 +95,8 @@ def effects(assessment: Assessment, figure: Figure) -> str | None:
             labels = [shorten(each, 22) for each in values]
             axes.set_xticks(range(len(values)), labels, fontsize=7)
             if max(map(len, labels)) * len(labels) > 22:
-                setp(axes.get_xticklabels(), rotation=40, ha="right", rotation_mode="anchor")
+                for label in axes.get_xticklabels():
+                    label.set(rotation=40, ha="right", rotation_mode="anchor")
             axes.set_xlim(-0.6, len(values) - 0.4)
         else:
             _scale_across(axes, np.abs(values))
