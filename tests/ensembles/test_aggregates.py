@@ -213,10 +213,31 @@ def test_a_knowledge_base_is_learnt_and_stored(name, tmp_path):
     assert "red" in model.attributes_[0]
 
 
-def test_a_history_whose_labels_have_stopped_is_pointed_out():
-    stale = FRAME.assign(fraud=FRAME["fraud"].mask(FRAME.index > 2000))
-    with pytest.warns(UnfamiliarDataWarning, match="no label in 100%"):
-        fitted("ubeat").predict(log(stale)[TEST])
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"fraud": FRAME["fraud"].mask(FRAME.index > 2000)}, "no label in 100%"),
+        ({"fraud": FRAME["fraud"].mask(Y == 0)}, "has the label '0'"),
+        ({"fraud": 0}, "has the label '1'"),
+        ({"shop": FRAME["shop"].mask(FRAME.index >= 3000)}, "'shop' is empty throughout the rows"),
+        ({"card": FRAME["card"].mask(FRAME.index < 3000)}, "'card' is empty throughout the hist"),
+        ({"amount": FRAME["amount"].mask(FRAME.index < 3000)}, "In the history: Column 'amount'"),
+        ({"amount": FRAME["amount"].mask(FRAME.index >= 3000)}, "to score: Column 'amount'"),
+    ],
+)
+def test_a_faulty_history_is_refused_unless_it_is_allowed(change, message):
+    X = log(FRAME.assign(**change))[TEST]
+    with pytest.raises(UnfamiliarDataError, match=message):
+        fitted("ubeat").predict(X)
+    with allow_unfamiliar():
+        assert len(fitted("ubeat").predict(X)) == 1000
+
+
+def test_a_label_that_belongs_to_the_entity_is_pointed_out():
+    lasting = FRAME.assign(fraud=FRAME["card"] < "C030")
+    data = from_frame("log", lasting, "fraud", time="at", entities=ENTITIES)
+    assert "never changes within a 'card'" in " ".join(data.notes)
+    assert "never changes" not in " ".join(fitted("ubeat").notes_)
 
 
 @pytest.mark.parametrize("time", ["at", FRAME["at"].astype("int64"), FRAME["at"].dt.day_of_year])
@@ -230,3 +251,8 @@ def test_a_log_is_never_evaluated_on_shuffled_folds():
     early = FRAME.assign(fraud=Y * (FRAME.index < 1500))
     with pytest.raises(ValueError, match="later rows needs two classes"):
         compare(early, target="fraud", time="at", entities=ENTITIES, label_delay="2d", n_jobs=0)
+
+
+def test_new_rows_that_outlast_the_delay_without_labels_are_scored_with_a_warning():
+    with pytest.warns(UnfamiliarDataWarning, match="lack those labels"):
+        fitted("ubeat").predict(log(FRAME.assign(fraud=FRAME["fraud"][:3000]))[TEST])

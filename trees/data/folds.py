@@ -81,6 +81,8 @@ def forward_splits(
             return splits
     rarest = labels == np.bincount(labels).argmin()
     early, late = ((rarest & rows).sum() for rows in splits[0])
+    if gap and not splits[0].train.any():
+        raise ValueError("The log is too short for its label delay: no row is left to train on.")
     why = ("" if groups is None else _RETURNING) + (_DELAYED if gap else "")
     raise ValueError(
         "Validating on later rows needs two classes both earlier and later, but the rarest "

@@ -18,6 +18,7 @@ _CATEGORIES = {
     *("shop", "store", "merchant", "branch", "terminal", "product", "item", "sku"),
     *("postcode", "postal", "zip", "zipcode", "city", "county", "district", "region"),
 }
+_TIMES = {"date", "time", "timestamp", "day", "week", "month", "year"}
 _ANY_HINT = re.compile("|".join(_ID_WORDS | _NUMBER_WORDS | _ROW_WORDS | _SUBJECTS))
 
 
@@ -65,6 +66,11 @@ def names_a_numbered_subject(name: object) -> bool:
 def names_a_category(name: object) -> bool:
     """Tell whether a column is called like a shop, a product or a place."""
     return any(word.removesuffix("id") in _CATEGORIES for word in _words(name))
+
+
+def names_a_time(name: object) -> bool:
+    """Tell whether a column is called like ``day``, ``visit_week`` or, as in trials, ``LBDY``."""
+    return bool(_TIMES.intersection(_words(name)[-1:]) or re.fullmatch(r"[A-Z]{2,}DY", str(name)))
 
 
 def _words(name: object) -> list[str]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import warnings
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from trees.data.schema import Schema
+from trees.data.schema.familiarity import UnfamiliarDataWarning, is_allowed
 from trees.data.screening import Overrules, Screening
 from trees.logic.formats import prolog
 from trees.logic.formats.ace.reader import AceReader
@@ -24,6 +26,7 @@ from trees.logic.language.literals import PLAIN_TABLE
 from trees.logic.language.notation import plain
 from trees.logic.learn.families import Bias
 from trees.logic.learn.link_bias import MAX_LINKS, LinkBias, RowType
+from trees.logic.log_checks import ScoredLog
 from trees.logic.query.database import Database, Table, columns_of
 from trees.logic.query.lineage import example_values
 from trees.logic.query.paths import Store
@@ -259,8 +262,12 @@ class Examples:
             wanted = f"rows of {main!r}" if main else "a knowledge base"
             raise ValueError(f"The model classifies {wanted}, and these examples are not that.")
         conformed = self.conformed(schemas)
-        if schemas.log is not None:
-            schemas.log.check_history(conformed._database(), self.codes)
+        if schemas.log is not None and len(self):
+            scored = ScoredLog(schemas.log, conformed._database(), self.codes)
+            scored.refuse_no_history()
+            scored.refuse_faults(schemas.by_table.get(str(main)))
+            if not is_allowed() and (doubt := scored.doubt()):
+                warnings.warn(doubt, UnfamiliarDataWarning, stacklevel=2)
         return conformed
 
     def overruled(self, overrules: Overrules) -> Examples:

@@ -71,6 +71,7 @@ def test_a_stale_history_is_pointed_out(model, tmp_path, capsys):
         (NEW.assign(card="K" + NEW["card"]), OLD, "No 'card' of these rows"),
         (NEW.assign(at=NEW["at"].mask(NEW.index == 2852)), OLD, "no time in data row 3"),
         (NEW.assign(at=NEW["at"].dt.tz_localize("CET")), OLD, "zone"),
+        (NEW.assign(at=NEW["at"].dt.date), OLD, "time of day"),
         (NEW, OLD.assign(fraud=OLD["fraud"].map({0: "ok", 1: "bad"})), "has the label"),
     ],
 )
@@ -100,3 +101,20 @@ def test_the_history_is_needed_and_never_replaced(model):
 def test_fit_names_what_is_lacking(model, tmp_path, options, message):
     with pytest.raises(ValueError, match=message):
         main(["fit", str(model.parent / "old.csv"), *options, "--out", str(tmp_path / "m.zip")])
+
+
+@pytest.mark.parametrize("step", ["ms", "min"])
+def test_a_row_counts_once_though_one_file_has_rounded_its_time(model, tmp_path, step):
+    new = NEW.assign(at=NEW["at"].dt.round(step))
+    whole = FRAME.assign(at=FRAME["at"] + pd.Timedelta(123, "us"))
+    expected = risks(model, tmp_path, new, whole[:2850])["risk"]
+    np.testing.assert_array_equal(risks(model, tmp_path, new, whole)["risk"], expected)
+
+
+def test_dates_as_digits_are_read_in_all_three_files(tmp_path):
+    days = FRAME.assign(at=FRAME["at"].dt.strftime("%Y%m%d"))
+    days[:2850].to_csv(tmp_path / "train.csv", index=False)
+    main(["fit", str(tmp_path / "train.csv"), *ROLES, "--out", str(tmp_path / "m.zip")])
+    expected = load(tmp_path / "m.zip").predict_proba(log(days, "4d")[2850:])[:, 1]
+    scores = risks(tmp_path / "m.zip", tmp_path, days[2850:], days[:2850])
+    np.testing.assert_allclose(scores["risk"], expected, rtol=1e-5)

@@ -9,7 +9,7 @@ from sklearn.metrics import roc_auc_score
 
 from ensembles import load, save
 from tests.logs import DAY, awkward, log, payments
-from tests.trees.logic.helpers import assert_prolog_agrees, needs_prolog
+from tests.trees.logic.helpers import assert_prolog_agrees, bank, link, needs_prolog
 from trees.logic import Examples, LogicalTreeClassifier
 from trees.logic.query import bindings
 
@@ -138,3 +138,19 @@ def test_one_entity_with_many_rows_is_never_joined_to_itself(monkeypatch):
 
 def test_no_delay_at_all_is_not_given_in_years():
     assert log(awkward(0), 0).describe().endswith("a label is known after 0 seconds")
+
+
+@pytest.mark.parametrize("kind", [int, float, str])
+@pytest.mark.parametrize("pattern", ["%Y%m%d", "%Y%m%d%H%M%S"])
+def test_dates_that_are_written_as_digits_are_dates(pattern, kind):
+    frame = payments(n=200).assign(at=lambda each: each["at"].dt.floor("D"))
+    digits = frame.assign(at=frame["at"].dt.strftime(pattern).astype(kind))
+    np.testing.assert_array_equal(log(digits, "7d").times, log(frame, "7d").times)
+
+
+@pytest.mark.parametrize("name", ["t", "lab_day", "LBDY"])
+def test_a_child_that_counts_days_must_be_timed_or_timeless(name):
+    accounts, paid = bank(n=20)
+    with pytest.raises(ValueError, match=f"'payments' has dates in '{name}'"):
+        link(accounts.assign(t=5), paid.assign(**{name: 3}), times={"accounts": "t"})
+    assert len(link(accounts.assign(t=5), paid.assign(days_valid=3), times={"accounts": "t"})) == 20

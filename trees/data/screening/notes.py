@@ -92,3 +92,12 @@ def clocks(names: Iterable[str]) -> str:
         f"Left out, since they only tell the time, which cannot carry forward: {listing(names)}. "
         f"To use one, name it in {_KEEP}."
     )
+
+
+def lasting_label(name: str) -> str:
+    """Say that a log's label belongs to an entity, rather than to a row."""
+    return (
+        f"The label never changes within a {name!r}, so its earlier rows and labels give it away, "
+        "and held-out figures will flatter. If it is a final outcome, such as death, give no label "
+        f"delay and name {name!r} in --group or groups=; or label each row by what followed it."
+    )

@@ -11,6 +11,7 @@ from trees.data.folds import group_numbers
 from trees.data.schema import as_table
 from trees.data.values.spelling import MISSING
 from trees.logic.formats.frames import LinkedFrames, build_database
+from trees.logic.formats.times import with_digit_dates
 from trees.logic.language.durations import Duration, label_delay
 from trees.logic.query.bindings import RowIndex
 from trees.logic.query.database import Database, ForeignKey, Log, Table
@@ -50,6 +51,8 @@ def build_log(
         raise ValueError(
             "A label delay needs the target, whose earlier values it lets a model see."
         )
+    if time in frame.columns and not frame.columns.has_duplicates:
+        frame[time] = with_digit_dates(frame[time])
     database = build_database(
         LinkedFrames({LOG: frame}, LOG, target, {}, {}, {LOG: time}, (), {LOG: named})
     )

@@ -1,20 +1,24 @@
 """The times of linked tables, which decide what each example can see."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 from pandas.api import types
 
+from trees.data.identifiers import names_a_time
 from trees.data.schema import Column, Schema
 from trees.data.schema.columns import kind_of
 from trees.data.values.cells import Ambiguous, cells_of, without_placeholders
 from trees.data.values.dates import looks_like_dates, parse_times
 from trees.data.values.reading import is_written
+from trees.data.values.spelling import folded
 from trees.logic.query.database import Database, Table
 
 _SAMPLE = 200
+_DIGIT_DATES = {8: "%Y%m%d", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
 
 
 def with_times(
@@ -63,7 +67,8 @@ def check_children_are_timed(database: Database) -> None:
         table = database.tables[name]
         if table.time_column is not None or table.timeless:
             continue
-        if dated := [label for label, column in table.cells.items() if _holds_dates(column)]:
+        dated = [label for label, column in table.cells.items() if _holds_dates(column)]
+        if dated := dated or _named_as_times(database, table):
             raise ValueError(
                 f"The examples have times, and table {name!r} has dates in {dated[0]!r} but no "
                 "time, so an example would see rows from its future. Declare the table's time "
@@ -83,6 +88,27 @@ def _child_tables(database: Database) -> list[str]:
             children += sorted({child for child, parent in links if parent in reached} - reached)
             reached.update(children)
     return children
+
+
+def _named_as_times(database: Database, table: Table) -> list[str]:
+    """Return the numbers that are called like times, where the declared times are numbers too."""
+    declared = {folded(each.time_column) for each in database.tables.values() if each.time_column}
+    numbers = [name for name in table.cells if types.is_numeric_dtype(table.cells[name])]
+    named = [name for name in numbers if folded(name) in declared or names_a_time(name)]
+    return [] if database.dated else [name for name in named if name not in table.roles]
+
+
+def with_digit_dates(column: pd.Series) -> pd.Series:
+    """Return times such as 20240131 as dates, since as numbers their differences mean nothing."""
+    if column.dtype.kind in "mM" or not len(column):
+        return column
+    numbers = pd.to_numeric(column.head(_SAMPLE), errors="coerce").astype(float)
+    for n_digits, pattern in _DIGIT_DATES.items():
+        if numbers.between(19 * 10 ** (n_digits - 2), 21 * 10 ** (n_digits - 2)).all():
+            with suppress(ValueError, TypeError):
+                digits = pd.to_numeric(column).astype("Int64").astype("string")
+                return pd.to_datetime(digits, format=pattern)
+    return column
 
 
 def _holds_dates(column: pd.Series) -> bool:

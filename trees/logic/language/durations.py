@@ -86,7 +86,7 @@ def windows_between(shortest: float, longest: float, dated: bool) -> list[float]
 def in_words(length: float, dated: bool) -> str:
     """Return a length in the largest unit that it fills a whole number of times."""
     if not dated:
-        return f"{length:.12g}"
+        return f"{length:.12g} unit{'s' * (length != 1)}"
     filled = (name for name, size in _NAMES.items() if length >= size and length % size == 0)
     name = next(filled, "second")
     count = length / _NAMES[name]

@@ -4,6 +4,7 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
+import pandas as pd
 
 from trees.data.folds import can_split_forward
 from trees.data.screening import Overrules, Screening, notes, screen_table
@@ -15,7 +16,7 @@ from trees.logic.query.database import Database, Table, naming_table
 from trees.logic.query.lineage import ancestors
 from trees.logic.screening.choices import overruled, with_choices
 from trees.logic.screening.others import identifiers_in, leaks_in
-from trees.logic.screening.parents import Subject, find_subject
+from trees.logic.screening.parents import FEW_PARENTS, Subject, find_subject
 
 CLOCK_STEPS = 10  # fewer may all go one way by chance
 
@@ -68,6 +69,8 @@ def _screen(
         else:
             outcomes = notes.grouped(name), notes.ungrouped(name)
             groups = kept_whole(groups, subject.groups, classes, said, *outcomes)
+    if database.log is not None and (lasting := _with_one_label(database, rows, classes)):
+        said.append(notes.lasting_label(lasting[0]))
     own = _screen_own_table(database, rows, classes, groups, timed, subject)
     said += own.notes
 
@@ -127,6 +130,18 @@ def _screen_own_table(
         return screen_table(
             cells, classes, groups, timed, user, subjects=known, may_leave_none=True
         )
+
+
+def _with_one_label(database: Database, rows: np.ndarray, classes: np.ndarray) -> list[str]:
+    """Return a log's entities whose label never changes, though many of each class recur."""
+    found = []
+    for link in ancestors(database, rows):
+        known = link.rows >= 0
+        each = pd.Series(classes[known]).groupby(link.rows[known]).agg(["min", "max", "size"])
+        recurring = np.bincount(each["min"][each["size"] > 1], minlength=2)
+        if (each["min"] == each["max"]).all() and np.sort(recurring)[-2] >= FEW_PARENTS:
+            found.append(link.column)
+    return found
 
 
 def _clocks(table: Table, rows: np.ndarray, exempt: set[str]) -> list[str]:
