@@ -46,8 +46,16 @@ def least_share(hits: np.ndarray | float, n: np.ndarray | float, z: float = Z) -
 
 
 def row_weights(training: Training) -> np.ndarray:
-    """Return the sample weights on a scale that counts rows, as a bound needs."""
-    return np.asarray(training.weights / training.weights.mean())
+    """Return the sample weights on a scale that counts independent cases, as a bound needs."""
+    return np.asarray(training.weights / training.weights.mean() / rows_per_case(training))
+
+
+def rows_per_case(training: Training) -> float:
+    """Return the rare rows of a group that has any. They may tell no more than one row would."""
+    if training.groups is None:
+        return 1.0
+    groups = training.groups[training.labels != training.class_counts.argmax()]
+    return len(groups) / len(np.unique(groups))
 
 
 def candidates_of(

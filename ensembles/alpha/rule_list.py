@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import pandas as pd
 
-from ensembles.alpha.candidates import Premise, covered_by, least_share, row_weights
+from ensembles.alpha.candidates import Premise, covered_by, least_share, row_weights, rows_per_case
 from ensembles.alpha.selection import Chosen
 from ensembles.decision.gains import as_shares
 from trees.data.schema import Schema
@@ -108,10 +108,10 @@ def _first_rules(premises: list[Premise], values: np.ndarray) -> np.ndarray:
 def _figures(
     covered: np.ndarray, is_class: np.ndarray, training: Training, is_test: np.ndarray
 ) -> list[float]:
-    """Return a rule's ``FIGURES``. The interval is Wilson's of 95%, on the rows as counted."""
+    """Return a rule's ``FIGURES``. The interval is Wilson's of 95%."""
     support, coverage, precision, lift = _measured(covered, is_class, training.weights * ~is_test)
     held_out = _measured(covered, is_class, training.weights * is_test)
-    n = float(np.sum(covered & is_test))
+    n = np.sum(covered & is_test) / rows_per_case(training)
     low, high = (float(least_share(held_out[2] * n, n, z).clip(0, 1)) for z in (1.96, -1.96))
     return [support, coverage, precision, lift, held_out[0], held_out[2], low, high, held_out[3]]
 

@@ -9,7 +9,7 @@ from ensembles.alpha.candidates import Candidate, covered_by, least_share, row_w
 from trees.data.training import Training
 
 LEAST_PART = 0.01  # of its class's rows, which a rule must add to those caught already
-FALSE_RULES = 0.1  # the most that are expected to hold by luck, however many are tried
+FALSE_RULES = 1.0  # the most that are expected to hold by luck, however many are tried
 
 
 class Chosen(NamedTuple):

@@ -12,6 +12,7 @@ import numpy as np
 from trees.data.training import Training
 
 FEWEST_PER_CLASS = 20  # rows that are shuffled, if the class has as many
+LEAST_LUCK = 0.5  # standard errors, which are taken off every gain
 MAX_CELLS = 2**21  # columns times rows times classes
 
 
@@ -49,8 +50,10 @@ class Gains(NamedTuple):
         gains = (rises * weights).sum(axis=1)
         # The two rows of a swap tell the same, so their errors add up.
         noise = np.sqrt(2 * np.square((rises - gains[:, None]) * weights).sum(axis=1)) + 1e-12
-        # Among many columns, some noise is always lucky, so more standard errors are taken off.
-        sure = np.maximum(gains - max(np.sqrt(2 * np.log(len(gains))) - 2, 0.4) * noise, 0.0)
+        # Among many columns some noise is always lucky, so more standard errors are taken off:
+        # but not so many that a table of weak columns is left with none.
+        luck = min(np.sqrt(2 * np.log(len(gains))) - 2, (gains / noise).max() / 3)
+        sure = np.maximum(gains - max(luck, LEAST_LUCK) * noise, 0.0)
         return cls(as_shares(sure), sure**2 / (sure**2 + np.mean(noise**2)))
 
 

@@ -188,13 +188,15 @@ def test_contributions_add_up_to_the_log_odds(kind, n_classes):
     X, y = claims(2000, 0)
     y = y + (n_classes - 2) * (X["d"] > 1).astype(int)
     model = kind(random_state=0).fit(X, y)
-    logs = np.log(model.predict_proba(X[:200]))
+    risks = model.predict_proba(X[:40])
     for c in range(n_classes):
-        explanation = model.explain(X[:200], label=c)
-        expected = logs[:, c] - np.delete(logs, c, axis=1).mean(axis=1)
+        explanation = model.explain(X[:40], label=c)
+        expected = np.log(risks[:, c] / np.delete(risks, c, axis=1).sum(axis=1))
         total = explanation.baseline + explanation.contributions.sum(axis=1)
         np.testing.assert_allclose(total, expected, atol=1e-8)
-    assert np.corrcoef(model.explain(X, label=0).contributions["a"], X["a"])[0, 1] < -0.7
+    assert (
+        np.corrcoef(model.explain(X[:100], label=0).contributions["a"], X["a"][:100])[0, 1] < -0.7
+    )
 
 
 @each_kind

@@ -8,7 +8,7 @@ import pandas as pd
 
 from trees.data.values.units import is_currency
 
-WRITTEN_DIGITS = 7  # a fraction with more, and with over two decimals, was computed
+WRITTEN_DIGITS = 6  # a fraction with more, and with over two decimals, was computed
 SHOWN_DIGITS = 4  # of such a one
 
 

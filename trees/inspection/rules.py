@@ -108,7 +108,7 @@ def outcome(tree: FlatTree, node: int, classes: np.ndarray) -> tuple[Label, str]
 
 def _count(n_rows: float) -> str:
     """Return a count, which has a fraction where a row with a gap took several branches."""
-    return f"{n_rows:,.2f}".rstrip("0").removesuffix(".")
+    return f"{n_rows:,.0f}" if n_rows >= 10 else f"{n_rows:.2g}"
 
 
 def rules_text(tree: FlatTree, schema: Schema, classes: np.ndarray) -> str:

@@ -17,6 +17,7 @@ from trees.model.predictor import Predictor
 from trees.model.reference import BLOCK, MAX_BLOCKS, Reference
 
 N_ROWS = BLOCK * MAX_BLOCKS
+_FIELDS = ["column", "kind", "value", "share", "weight"]  # of a branch
 MAX_DEPTH = 40  # of the tests that are read; deeper ones have next to no rows
 SHARES = (np.arange(N_ROWS) + 0.5) / N_ROWS
 
@@ -47,9 +48,6 @@ def reference_from_trees(predictor: Predictor, priors: np.ndarray | None = None)
     for i, tree in enumerate(trees[:N_ROWS]):
         _send_down(tree, values, np.arange(i, N_ROWS, len(trees)), pools, rng)
     return Reference(predictor.columns, values[predictor.columns])
-
-
-_FIELDS = ["column", "kind", "value", "share", "weight"]
 
 
 def _reweighted(tree: FlatTree, priors: np.ndarray | None) -> FlatTree:

@@ -120,7 +120,7 @@ def restore_forest(
 
 
 def _with_evident_counts(forest: Forest) -> Forest:
-    """Format version 1 has no counts, but whole class weights can be nothing else."""
+    """Format version 1 has no counts. Class weights that are all whole are taken for them."""
     counts = forest.values * forest.weights[:, None]
     is_whole = np.allclose(counts, counts.round(), rtol=0, atol=1e-6)
     return forest._replace(counts=counts.round().astype(np.float32)) if is_whole else forest

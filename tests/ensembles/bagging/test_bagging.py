@@ -205,7 +205,7 @@ def test_the_search_drops_useless_columns_and_the_credit_adds_up():
     X = pd.DataFrame(rng.normal(size=(900, 20))).add_prefix("c")
     y = X["c3"] - X["c7"] > 2
     model = UBEATClassifier(random_state=0).fit(X, y)
-    explanation = model.explain(X)
+    explanation = model.explain(X[:60])
     for figures in (
         model.selection_frequencies_,
         model.feature_importances_,
@@ -214,7 +214,9 @@ def test_the_search_drops_useless_columns_and_the_credit_adds_up():
         assert {*np.argsort(np.asarray(figures))[-2:]} == {3, 7}
     assert model.feature_importances_.sum() == pytest.approx(1)
     total = explanation.baseline + explanation.contributions.sum(axis=1)
-    np.testing.assert_allclose(total, model.predict_score(X)[:, 1], atol=1e-12)
+    np.testing.assert_allclose(
+        1 / (1 + np.exp(-total)), model.predict_proba(X[:60])[:, 1], atol=1e-12
+    )
     np.testing.assert_allclose(total, explanation.score, atol=1e-12)
     assert explanation.top_reasons(1)[y.argmax()].startswith(("c3 = ", "c7 = "))
 

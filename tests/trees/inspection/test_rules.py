@@ -1,11 +1,18 @@
 import io
+import re
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from ensembles import load, save
-from trees import AlphaTreeClassifier, BudgetedGARGDTClassifier, C45Classifier, CARTClassifier
+from ensembles import UBEATClassifier, load, save
+from trees import (
+    AlphaTreeClassifier,
+    BudgetedGARGDTClassifier,
+    C45Classifier,
+    CARTClassifier,
+    GARGDTClassifier,
+)
 
 Y = ["no"] * 4 + ["yes"] * 4
 
@@ -24,13 +31,48 @@ def test_a_rule_speaks_in_its_columns_terms(values, left, right):
     first, second = str(AlphaTreeClassifier().fit(pd.DataFrame({"x": values}), Y)).splitlines()
     assert first.startswith(f"IF {left} THEN ")
     assert second.startswith(f"IF {right}")
-    assert second.endswith("(100% of 4)")
+    assert second.endswith("(4 of 4 rows)")
 
 
 def test_tests_of_one_column_merge_into_one_condition():
     X = pd.DataFrame({"age": range(30)})
     model = CARTClassifier().fit(X, X["age"].between(10, 19))
-    assert "IF 9.5 < age <= 19.5 THEN True (100% of 10)" in model.rules()
+    assert "IF 9.5 < age <= 19.5 THEN True (10 of 10 rows)" in model.rules()
+
+
+def counts_in(rules):
+    return np.array(re.findall(r"\(([\d.]+) of ([\d.]+) rows?", rules), dtype=float)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [C45Classifier(class_weight={True: 7}), GARGDTClassifier(n_generations=2, random_state=0)],
+)
+def test_leaves_count_rows_whatever_their_weights_and_shrinkage(model, tmp_path):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.integers(0, 20, (300, 3)), columns=[*"abc"])
+    y = X["a"] + rng.normal(0, 4, 300) > 16
+    save(model.fit(X, y, rng.uniform(0.5, 2, 300)), tmp_path / "tree.zip")
+    rules = load(tmp_path / "tree.zip").rules()
+    assert "; estimate " in rules
+    for line in rules.splitlines():
+        premise, label = re.match(r"IF (.*) THEN (\w+)", line).groups()
+        labels = y[X.eval(premise.replace(" AND ", " and "))]
+        assert counts_in(line).tolist() == [[(labels == (label == "True")).sum(), len(labels)]]
+
+
+@pytest.mark.parametrize("member", [None, AlphaTreeClassifier()])
+def test_a_members_leaves_count_the_rows_of_its_bag(member):
+    X = np.random.default_rng(0).normal(size=(400, 4))
+    y = X[:, 0] + X[:, 1] > 1.5
+    tree = UBEATClassifier(member, 4, random_state=0).fit(X, y).estimators_[0]
+    counts, in_bag = counts_in(tree.rules()), tree.tree_.counts[0]
+    assert (counts == counts.round()).all()
+    assert counts[:, 1].sum() == in_bag.sum()
+    assert y.sum() / 2 < in_bag[1] <= y.sum()
+    assert any(
+        re.search(r": \d+ of \d+ row", text.get_text()) for text in tree.plot().axes[0].texts
+    )
 
 
 def test_a_constructed_attribute_is_defined_below_the_rules():
