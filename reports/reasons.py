@@ -18,7 +18,7 @@ SET_ASIDE = ["brfss-heart-2020", "give-me-credit", "online-shoppers", "seismic-b
 ENSEMBLES = ["blend", "boosted", "additive", "ubeat", "beat"]
 FEW_TREES = ["c45", "cart", "eat"]
 MOST_ROWS, N_ALERTS = 10_000, 20
-BACKGROUND, LARGE_BACKGROUND, EVALUATIONS = 100, 500, 300
+BACKGROUND, EVALUATIONS, N_POOLED = 100, 300, 10
 LEAST_RISK, LEAST_SIZE = 1e-6, 0.01
 
 
@@ -31,13 +31,13 @@ def build(report: Report) -> None:
         "# Do the reasons agree with SHAP?",
         f"Each model is fitted with its defaults on half of a table of up to {MOST_ROWS:,} rows, "
         f"and explains its first {N_ALERTS} alerts in the other half. The `shap` package's "
-        "permutation explainer does the same on the log-odds of `predict_proba`, with "
-        f"{EVALUATIONS} evaluations against {BACKGROUND} random training rows. It runs twice, on "
-        "different rows, and our figures are the mean over both runs.",
+        "permutation explainer does the same on the log-odds of `predict_proba`, in two ways. One "
+        f"**run** has {EVALUATIONS} evaluations against {BACKGROUND} random training rows; there "
+        "are two, and our figure is the mean over both. **Pooled** SHAP has less noise of its own: "
+        f"it is the mean of {N_POOLED} runs of one permutation, each against other rows.",
         "**Top** is the share of alerts with the same top reason. **Signs** is the share in which "
         "the three largest contributions of either side all have the same sign on the other, "
-        f"leaving out those under {LEAST_SIZE}. The log-odds of a few trees jump, which makes SHAP "
-        f"noisy, so they are also compared with a run against {LARGE_BACKGROUND} rows.",
+        f"leaving out those under {LEAST_SIZE}.",
     )
     is_tuned = figures["table"].isin(["a + b + c", *TUNED_ON])
     report.text("## Tables that played no part in the design")
@@ -100,23 +100,30 @@ def _measure(data: Dataset, name: str) -> dict[str, Any]:
         start = time.process_time()
         ours = model.explain(alerts).contributions.reindex(columns=train.columns, fill_value=0.0)
         seconds = time.process_time() - start
-        runs = [_shap(model, train, alerts, BACKGROUND, seed) for seed in (1, 2)]
-        large = _shap(model, train, alerts, LARGE_BACKGROUND, 3) if name in FEW_TREES else None
-    top, signs = np.mean([_agreement(ours.to_numpy(), run) for run in runs], axis=0)
-    figures = {"table": data.name, "model": name, "alerts": len(alerts), "top": top, "signs": signs}
-    figures["SHAP with itself: top"], figures["SHAP with itself: signs"] = _agreement(*runs)
-    if large is not None:
-        names = f"{LARGE_BACKGROUND} rows: top", f"{LARGE_BACKGROUND} rows: signs"
-        figures |= dict(zip(names, _agreement(ours.to_numpy(), large), strict=True))
-    print(f"{data.name}, {name}: top {top:.2f}, signs {signs:.2f}", flush=True)
+        runs = [_shap(model, train, alerts, EVALUATIONS, seed) for seed in (1, 2)]
+        short = (
+            _shap(model, train, alerts, 2 * train.shape[1] + 1, 3 + i) for i in range(N_POOLED)
+        )
+        pooled = sum(short) / N_POOLED
+    agreements = {
+        "pooled": _agreement(ours.to_numpy(), pooled),
+        "a run": np.mean([_agreement(ours.to_numpy(), run) for run in runs], axis=0),
+        "run with run": _agreement(*runs),
+    }
+    figures = {"table": data.name, "model": name, "alerts": len(alerts)}
+    for place, measure in enumerate(("top", "signs")):
+        figures |= {f"{measure}: {kind}": pair[place] for kind, pair in agreements.items()}
+    print(f"{data.name}, {name}: {np.round(list(agreements.values()), 2).tolist()}", flush=True)
     return figures | {"CPU ms an alert": 1000 * seconds / len(alerts)}
 
 
-def _shap(model: Any, train: pd.DataFrame, alerts: pd.DataFrame, n: int, seed: int) -> np.ndarray:
+def _shap(
+    model: Any, train: pd.DataFrame, alerts: pd.DataFrame, n_evaluations: int, seed: int
+) -> np.ndarray:
     """Return permutation SHAP values. It mixes numbers, so each cell is its place in its column."""
     import shap
 
-    cells = pd.concat([alerts, train.sample(min(n, len(train)), random_state=seed)])
+    cells = pd.concat([alerts, train.sample(BACKGROUND, random_state=seed)])
     codes, distinct = zip(
         *(pd.factorize(cells[c], use_na_sentinel=False) for c in cells), strict=True
     )
@@ -129,9 +136,9 @@ def _shap(model: Any, train: pd.DataFrame, alerts: pd.DataFrame, n: int, seed: i
         risks = model.predict_proba(pd.DataFrame(dict(zip(cells, columns, strict=True))))
         return np.diff(np.log(risks.clip(least)))[:, 0]
 
-    masker = shap.maskers.Independent(places[len(alerts) :], max_samples=n)
+    masker = shap.maskers.Independent(places[len(alerts) :], max_samples=BACKGROUND)
     explainer = shap.PermutationExplainer(log_odds, masker, seed=seed)
-    found = explainer(places[: len(alerts)], max_evals=EVALUATIONS, batch_size=1000, silent=True)
+    found = explainer(places[: len(alerts)], max_evals=n_evaluations, batch_size=1000, silent=True)
     return np.asarray(found.values)
 
 
@@ -147,9 +154,9 @@ def _agreement(first: np.ndarray, second: np.ndarray) -> tuple[float, float]:
 
 def _pooled(figures: pd.DataFrame, by: str) -> pd.DataFrame:
     """Return the mean of each figure over all the alerts of a model or a table."""
-    measures = figures.drop(columns=["table", "model", "alerts"]).dropna(axis=1, how="all")
+    measures = figures.drop(columns=["table", "model", "alerts"])
     n_alerts = figures["alerts"].groupby(figures[by], sort=False).sum()
-    sums = measures.mul(figures["alerts"], axis=0).groupby(figures[by], sort=False).sum(min_count=1)
+    sums = measures.mul(figures["alerts"], axis=0).groupby(figures[by], sort=False).sum()
     return pd.concat([n_alerts, sums.div(n_alerts, axis=0)], axis=1)
 
 

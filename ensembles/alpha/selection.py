@@ -29,7 +29,8 @@ def select_rules(
     """Take the best rule for the rows that are not yet covered, until none is good enough.
 
     A rule is judged on the rows of its own fold, which did not grow it. The rows that it adds there
-    must be above its target, and further above the prior than luck allows. Rows of fold −1 are never read.
+    must be above its target, and further above the prior than luck allows. Rows of fold −1 are
+    never read.
     """
     rows = np.flatnonzero(folds >= 0)
     values, labels = np.asfortranarray(training.values[rows]), training.labels[rows]

@@ -25,7 +25,7 @@ SHUFFLED_ROWS = 700  # for the columns' gains: few enough to cost little beside 
 
 
 class Probe(NamedTuple):
-    """The trees of the splits that hold rows out, and some of those rows as their split saw them."""
+    """The trees of the splits that hold rows out, and some such rows as their split saw them."""
 
     trees: BoostedTrees
     rows: np.ndarray

@@ -117,9 +117,9 @@ def test_a_model_of_version_1_explains_without_reference_rows(name):
         for row in values[alerts[:3]]
     ]
     np.testing.assert_allclose(explanation.score, log_odds(model, X)[alerts], atol=1e-8)
-    assert (
-        np.corrcoef(np.ravel(exact), explanation.contributions[:3].to_numpy().ravel())[0, 1] > 0.9
-    )
+    ours = explanation.contributions[:3].to_numpy()
+    np.testing.assert_array_equal(ours.argmax(axis=1), np.argmax(exact, axis=1))
+    assert (np.sign(ours) == np.sign(exact))[np.abs(exact) > 0.2].all()
 
 
 @pytest.mark.parametrize("timed", [False, True])

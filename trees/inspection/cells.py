@@ -34,7 +34,7 @@ def _moment(moment: pd.Timestamp) -> str:
 
 
 def _number(value: float | np.floating) -> str:
-    if value and not 1e-5 <= abs(value) < 1e16:
+    if value and not 1e-5 <= abs(float(value)) < 1e16:
         return f"{value:.{SHOWN_DIGITS}g}"
     # The shortest digits in the value's own precision, less the binary noise of a sum.
     shortest = np.format_float_positional(value, 15, fractional=False, trim="-")

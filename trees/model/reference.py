@@ -74,7 +74,7 @@ def restore_reference(stored: State, predictor: Predictor) -> Reference | None:
 
 
 def weighted_sample(training: Training, most: int) -> tuple[np.ndarray, np.ndarray]:
-    """Return up to ``most`` rows in class order, and the share of the table that each stands for."""
+    """Return up to ``most`` rows in class order, and the share of the table of each."""
     rows = training.in_class_order(np.arange(len(training.labels)))
     weights = training.weights[rows]
     if len(rows) > most:

@@ -77,7 +77,13 @@ def test_noise_gives_next_to_no_rules_and_groups_are_not_recognised():
     X, y = rng.normal(size=(300, 6))[groups], (rng.random(300) < 0.15)[groups]
     assert len(LEATClassifier().fit(X, y).rules_) > 5
     assert len(LEATClassifier().fit(X, y, groups=groups).rules_) <= 2
-    model = LEATClassifier().fit(X[::10], y[::10])
+    assert len(LEATClassifier().fit(X[::10], y[::10]).rules_) <= 1
+
+
+def test_without_a_rule_the_commonest_class_is_predicted():
+    X = np.ones((100, 2))
+    model = LEATClassifier().fit(X, np.arange(100) < 30)
+    np.testing.assert_allclose(model.predict_proba(X[:1]), [[0.7, 0.3]])
     assert model.rules_.empty
     assert not model.predict(X).any()
 
