@@ -9,7 +9,7 @@ from ensembles.alpha.candidates import Candidate, covered_by, least_share, row_w
 from trees.data.training import Training
 
 LEAST_PART = 0.01  # of its class's rows, which a rule must add to those caught already
-FALSE_RULES = 0.1  # the most that are expected to hold by luck, however many are tried
+FALSE_RULES = 1.0  # the most that are expected to hold by luck, however many are tried
 
 
 class Chosen(NamedTuple):
@@ -29,7 +29,8 @@ def select_rules(
     """Take the best rule for the rows that are not yet covered, until none is good enough.
 
     A rule is judged on the rows of its own fold, which did not grow it. The rows that it adds there
-    must be above its target, and further above the prior than luck allows. Rows of fold −1 are never read.
+    must be above its target, and further above the prior than luck allows. Rows of fold −1 are
+    never read.
     """
     rows = np.flatnonzero(folds >= 0)
     values, labels = np.asfortranarray(training.values[rows]), training.labels[rows]

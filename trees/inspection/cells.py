@@ -8,7 +8,7 @@ import pandas as pd
 
 from trees.data.values.units import is_currency
 
-WRITTEN_DIGITS = 7  # a fraction with more, and with over two decimals, was computed
+WRITTEN_DIGITS = 6  # a fraction with more, and with over two decimals, was computed
 SHOWN_DIGITS = 4  # of such a one
 
 
@@ -34,7 +34,7 @@ def _moment(moment: pd.Timestamp) -> str:
 
 
 def _number(value: float | np.floating) -> str:
-    if value and not 1e-5 <= abs(value) < 1e16:
+    if value and not 1e-5 <= abs(float(value)) < 1e16:
         return f"{value:.{SHOWN_DIGITS}g}"
     # The shortest digits in the value's own precision, less the binary noise of a sum.
     shortest = np.format_float_positional(value, 15, fractional=False, trim="-")
