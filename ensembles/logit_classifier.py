@@ -8,7 +8,6 @@ from typing import ClassVar, Self
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy.special import softmax
 
 from ensembles.aggregates.training import flattened
 from ensembles.attributes.reference import matched
@@ -182,7 +181,10 @@ class LogitClassifier(RiskClassifier):
 
     def _combined(self, logits: Sequence[np.ndarray | float]) -> np.ndarray:
         slopes, offsets = self.combination_
-        return np.asarray(softmax(sum(map(np.multiply, slopes, logits)) + offsets, axis=1))
+        odds = np.add(sum(map(np.multiply, slopes, logits)), offsets, order="F")
+        odds -= odds.max(axis=1, keepdims=True)
+        np.exp(odds, out=odds)
+        return np.asarray(odds / odds.sum(axis=1, keepdims=True))
 
     def _combine(
         self, fitted: dict[str, FittedPart], training: Training, inner: InnerSplits

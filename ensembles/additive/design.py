@@ -1,10 +1,13 @@
 """The columns of the regression: ramps for a number, and indicators for levels and gaps."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from ensembles.attributes.sampling import sorted_sample
+from trees.engine.inputs import Matrix
+from trees.engine.predicting.effects import TILE, Effects, add_effects
 
 KNOTS = np.array([0.005, 0.05, 0.2, 0.4, 0.6, 0.8, 0.95, 0.995])  # quantiles; beyond, it is flat
 # The prior sizes of effects, relative to a step of one ramp.
@@ -30,14 +33,23 @@ def locate(values: np.ndarray, knots: np.ndarray) -> tuple[np.ndarray, np.ndarra
     return below, place - below
 
 
-def interpolate(values: np.ndarray, knots: np.ndarray, effects: np.ndarray) -> np.ndarray:
-    """Return each value's row of ``effects``: that of its level, or a mix of two knots'."""
-    below, part = locate(values, knots)
-    if not len(knots):
-        return effects.take(below, axis=0)
-    steps = np.diff(effects, axis=0, append=effects[-1:]).take(below, axis=0)
-    steps *= part.astype(effects.dtype)[:, None]
-    return np.asarray(np.add(steps, effects.take(below, axis=0), out=steps))
+def laid_out(terms: Sequence[tuple[int, np.ndarray, np.ndarray]]) -> Effects:
+    """Lay terms end to end. Each is a column, its knots, and a row of effects for each place."""
+    columns, knots, values = zip(*terms, strict=True)
+    return Effects(
+        np.array(columns, dtype=np.int64),
+        np.concatenate(knots),
+        np.cumsum([0, *map(len, knots)]),
+        np.array(np.concatenate(values).T, order="C"),
+        np.cumsum([0, *map(len, values)]),
+    )
+
+
+def summed_effects(effects: Effects, values: np.ndarray) -> np.ndarray:
+    """Return the terms' sum on some encoded rows, with a row for each output."""
+    sums = np.zeros((len(effects.values), len(values)))
+    add_effects(effects, Matrix.of(values), np.empty((2, TILE)), sums)
+    return sums
 
 
 def _places(values: np.ndarray, knots: np.ndarray) -> np.ndarray:

@@ -7,7 +7,7 @@ from scipy import sparse
 from threadpoolctl import ThreadpoolController
 
 from ensembles.additive import regression
-from ensembles.additive.design import Basis, interpolate, level_basis, number_basis
+from ensembles.additive.design import Basis, laid_out, level_basis, number_basis, summed_effects
 from ensembles.additive.regression import Problem, Solution
 from ensembles.additive.shuffling import shuffled_logits
 from ensembles.additive.terms import AdditiveTerms, Term
@@ -77,9 +77,7 @@ def _problem(
     dense, at = np.ones((len(signs), len(rows)), dtype=np.float32), 1
     for j, knots, effects, own in bases:
         if effects is not None:
-            dense[at : at + len(own)] = interpolate(
-                values[:, j], knots, effects.astype(np.float32)
-            ).T
+            dense[at : at + len(own)] = summed_effects(laid_out([(j, knots, effects)]), values)
             at += len(own)
     widths = np.array([len(basis.signs) for basis in wide], dtype=np.int64)
     codes = codes_of(values[:, [basis.column for basis in wide]])

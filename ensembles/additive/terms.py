@@ -1,12 +1,15 @@
 """A fitted additive model: an effect on the logits for each column."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from ensembles.additive.design import interpolate, locate
+from ensembles.additive.design import laid_out, locate, summed_effects
 from trees.data.schema import Schema
+from trees.engine.predicting.effects import Effects
 from trees.inspection.shapley import Contributions
 from trees.model.storage import checked_array, require
 from trees.typing import State
@@ -42,17 +45,18 @@ class Term(NamedTuple):
 
     def at(self, values: np.ndarray) -> np.ndarray:
         """Return its effects on some encoded rows."""
-        return interpolate(values[:, self.column], self.knots, self.effects)
+        return summed_effects(laid_out([(0, self.knots, self.effects)]), values[:, [self.column]]).T
 
 
-class AdditiveTerms(NamedTuple):
+@dataclass
+class AdditiveTerms:
     """A row's logits are ``intercepts`` plus each column's effect. The first logit is 0."""
 
     terms: list[Term]
     intercepts: np.ndarray
 
     def logits(self, values: np.ndarray, n_jobs: int | None = 1) -> np.ndarray:
-        return np.asarray(sum(term.at(values) for term in self.terms) + self.intercepts)
+        return np.asarray(summed_effects(self._effects, values).T + self.intercepts)
 
     def contributions(self, values: np.ndarray, direction: np.ndarray) -> Contributions:
         """Return the Shapley values of ``logits @ direction``: the terms, as they are centred."""
@@ -72,6 +76,10 @@ class AdditiveTerms(NamedTuple):
 
     def attributes(self, names: Sequence[str]) -> list[str]:
         return []
+
+    @cached_property
+    def _effects(self) -> Effects:
+        return laid_out([(term.column, term.knots, term.effects) for term in self.terms])
 
     def to_state(self) -> State:
         _, knots, effects, shares = zip(*self.terms, strict=True)

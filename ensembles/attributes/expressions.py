@@ -10,9 +10,10 @@ import numpy as np
 import pandas as pd
 
 from trees.data.folds import stable_order
+from trees.data.values.calendar import CALENDAR
 
 ARITHMETIC = {"/": np.divide, "-": np.subtract, "*": np.multiply}
-CALENDAR = ("hour", "weekday")
+BY_LEVEL = ("median", "rate", "count")
 MAX_COLUMNS = 3  # in one expression: three codes of 21 bits fill a key, and more are unreadable
 MIN_NORM_ROWS = 5  # with fewer, a training row would be its own norm, as no new row is
 _LARGEST = 1e300
@@ -50,17 +51,21 @@ class Expression:
         """Return its value for some encoded rows; NaN where it is undefined."""
         if self.operation == "column":
             return values[:, self.index].astype(np.float64, copy=False)
-        if self.operation in ("median", "rate", "count"):
-            return np.asarray(self.table[codes_of(self.operands[-1].compute(values))])
-        operands = [operand.compute(values) for operand in self.operands]
+        if self.operation in BY_LEVEL:
+            return np.asarray(self.table[self.operands[-1].codes(values)])
         if self.operation == "cross":
-            codes = self._keys.get_indexer(_combined(operands))
+            codes = self.codes(values)
             return np.where(codes < 0, np.nan, codes)
-        if self.operation == "hour":
-            return operands[0] // 3600 % 24
-        if self.operation == "weekday":
-            return (operands[0] // 86400 + 3) % 7  # 1970 began on a Thursday
+        operands = [operand.compute(values) for operand in self.operands]
+        if self.operation in CALENDAR:
+            return CALENDAR[self.operation](*operands)
         return calculate(self.operation, *operands)
+
+    def codes(self, values: np.ndarray) -> np.ndarray:
+        """Return a category's levels as integers, with −1 for one that is missing or new."""
+        if self.operation != "cross":
+            return codes_of(self.compute(values))
+        return self._keys.get_indexer(_combined([each.codes(values) for each in self.operands]))
 
     def can_solve_for(self, j: int) -> bool:
         """Tell whether column ``j`` occurs once, and only arithmetic is done on it."""
@@ -132,7 +137,7 @@ def column(j: int) -> Expression:
 def cross(columns: Sequence[int], values: np.ndarray) -> Expression:
     """Return the combinations of some text columns that occur in ``values``."""
     operands = tuple(map(column, sorted(columns)))
-    keys = pd.unique(_combined([operand.compute(values) for operand in operands]))
+    keys = pd.unique(_combined([operand.codes(values) for operand in operands]))
     return Expression("cross", operands, table=keys)
 
 
@@ -150,14 +155,39 @@ def median(number: int, category: int, n_levels: int, values: np.ndarray) -> Exp
 
 def codes_of(levels: np.ndarray) -> np.ndarray:
     """Return encoded levels as integers, with −1 for an unknown one."""
-    return np.where(np.isnan(levels), -1, levels).astype(np.int64)
+    return np.fmax(levels, -1).astype(np.int64)
 
 
 def _combined(operands: list[np.ndarray]) -> np.ndarray:
-    keys = np.zeros(len(operands[0]), dtype=np.int64)
-    for levels in operands:
-        keys = (keys << 21) + codes_of(levels) + 1
+    keys = operands[0] + 1
+    for codes in operands[1:]:
+        keys = (keys << 21) + codes + 1
     return keys
+
+
+class ExpressionTable:
+    """Computes many expressions at once: all columns in one step, and a category's codes once."""
+
+    def __init__(self, expressions: Sequence[Expression]) -> None:
+        self.columns = np.array([each.index * (each.operation == "column") for each in expressions])
+        self.by_category: dict[Expression, list[tuple[int, np.ndarray]]] = {}
+        self.others: list[tuple[int, Expression]] = []
+        for place, each in enumerate(expressions):
+            if each.operation in BY_LEVEL:
+                self.by_category.setdefault(each.operands[-1], []).append((place, each.table))
+            elif each.operation != "column":
+                self.others.append((place, each))
+
+    def compute(self, values: np.ndarray) -> np.ndarray:
+        """Return a row for each expression."""
+        found = values.T[self.columns].astype(np.float64, order="C", copy=False)
+        for category, tables in self.by_category.items():
+            codes = category.codes(values)
+            for place, table in tables:
+                table.take(codes, out=found[place], mode="wrap")
+        for place, each in self.others:
+            found[place] = each.compute(values)
+        return found
 
 
 def hand_back(credit: np.ndarray, expressions: Sequence[Expression], n_columns: int) -> np.ndarray:

@@ -12,7 +12,6 @@ import numpy as np
 from ensembles.attributes.evolution import GeneticSearch
 from ensembles.attributes.expressions import (
     ARITHMETIC,
-    CALENDAR,
     MAX_COLUMNS,
     Expression,
     calculate,
@@ -21,6 +20,7 @@ from ensembles.attributes.expressions import (
 )
 from ensembles.attributes.residuals import HeldOutRisks
 from trees.data.schema import Schema
+from trees.data.values.calendar import CALENDAR
 
 MAX_PAIRED = 80  # numeric columns, those that a split's trees lean on most
 MAX_NORMS = 100

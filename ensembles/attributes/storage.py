@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ensembles.attributes.expressions import ARITHMETIC, CALENDAR, MAX_COLUMNS, Expression
+from ensembles.attributes.expressions import ARITHMETIC, MAX_COLUMNS, Expression
+from trees.data.values.calendar import CALENDAR
 from trees.model.storage import checked_array, require
 from trees.typing import State
 

@@ -5,7 +5,6 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
-from joblib import effective_n_jobs, parallel_config
 
 from ensembles.attributes.expressions import Expression
 from ensembles.boosting.chain import Chain
@@ -17,6 +16,7 @@ from ensembles.decision.splits import InnerSplits, draw_rows, most_drawn
 from trees.data.training import Training
 from trees.engine.boosting.records import BoostingSettings
 from trees.engine.tree import STARTS, SUBSET, FlatTree, Forest
+from trees.model.blocks import n_threads_for
 
 PATIENCE = 20  # rounds without a lower loss, and a tenth more of those so far
 MIN_FALL = 0.05  # in the summed held-out log loss, for it to count as lower
@@ -64,8 +64,7 @@ class Booster:
     ) -> None:
         self.training, self.inner, self.settings = training, inner, settings
         self.max_rounds, self.monotonic = max_rounds, monotonic
-        with parallel_config(backend="threading"):  # a worker process may have threads too
-            self.n_threads = min(effective_n_jobs(n_jobs), len(inner.splits))
+        self.n_threads = min(n_threads_for(n_jobs), len(inner.splits))
         self.features = Features(training, inner, rng)
         self.seeds = rng.integers(2**62, size=len(inner.splits)).tolist()
         folds = inner.folds[inner.scored.rows]

@@ -1,14 +1,14 @@
 """Fitted boosted trees: a forest of logits on columns and constructed attributes."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from itertools import chain, pairwise
 from typing import Self
 
 import numpy as np
 
-from ensembles.attributes.expressions import Expression
+from ensembles.attributes.expressions import Expression, ExpressionTable
 from ensembles.attributes.storage import dump_expressions, restore_expressions
 from trees.data.schema import Schema
 from trees.engine.inputs import Matrix
@@ -16,12 +16,14 @@ from trees.engine.predicting.switching import Switches
 from trees.engine.tree import Forest
 from trees.inspection.importances import importances
 from trees.inspection.log_odds import with_first_class
+from trees.model.blocks import in_blocks
 from trees.model.forest import columns_read
 from trees.model.predictor import Predictor
 from trees.model.storage import checked_array, dump_forest, require, restore_forest
+from trees.sizes import BLOCK_ROWS
 from trees.typing import State
 
-CELLS_AT_ONCE = 4_000_000  # of features, which bounds the memory for scoring
+BLOCKS_AT_ONCE = 2  # whose features are computed together, and stay in the cache
 
 
 class BoostedTrees:
@@ -37,7 +39,13 @@ class BoostedTrees:
         self.expressions, self.intercepts = expressions, intercepts
 
     def logits(self, values: np.ndarray, n_jobs: int | None = 1) -> np.ndarray:
-        sums = np.hstack([self.predictor.all_votes(X, n_jobs) for X in self._features(values)])
+        sums = np.empty((len(self.intercepts), len(values)))
+
+        def score(rows: slice) -> None:
+            features = Matrix.of(self._table.compute(np.asfortranarray(values[rows])).T)
+            sums[:, rows] = self.predictor.summed_votes(features, np.arange(features.n_rows))
+
+        in_blocks(score, len(values), BLOCKS_AT_ONCE * BLOCK_ROWS, n_jobs)
         sums[0] = 0.0
         return np.asarray(sums.T + self.intercepts)
 
@@ -48,7 +56,7 @@ class BoostedTrees:
     def switched_logits(
         self, values: np.ndarray, others: np.ndarray, columns: np.ndarray
     ) -> np.ndarray:
-        features = np.array([each.compute(values.T) for each in self.expressions])
+        features = self._table.compute(values.T)
         starts, readers = self._readers_of(columns)
         changed, sources = values.copy(), np.empty((len(readers), values.shape[1]))
         for j, run in zip(columns, pairwise(starts), strict=True):
@@ -112,8 +120,6 @@ class BoostedTrees:
     def _by_expression(self) -> np.ndarray:
         return importances(self.predictor.forest, len(self.expressions))
 
-    def _features(self, values: np.ndarray) -> Iterator[Matrix]:
-        step = max(CELLS_AT_ONCE // len(self.expressions), 1)
-        for first in range(0, len(values), step):
-            some = np.asfortranarray(values[first : first + step])
-            yield Matrix.of(np.array([each.compute(some) for each in self.expressions]).T)
+    @cached_property
+    def _table(self) -> ExpressionTable:
+        return ExpressionTable(self.expressions)

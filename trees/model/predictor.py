@@ -3,11 +3,11 @@
 from functools import cached_property
 
 import numpy as np
-from joblib import Parallel, delayed, effective_n_jobs
 
 from trees import sizes
 from trees.data.schema import Schema
 from trees.engine.inputs import Matrix
+from trees.engine.predicting.binned import TREES_AT_ONCE, BinnedForest, binned_forest, score_binned
 from trees.engine.predicting.compact import (
     COMPACT_NODE,
     SOFTNESS,
@@ -21,6 +21,7 @@ from trees.engine.predicting.switching import Switches, SwitchSpace, score_switc
 from trees.engine.predicting.traversal import gather
 from trees.engine.tree import Forest
 from trees.engine.workspace import enlarged, new_row_stack
+from trees.model.blocks import in_blocks
 from trees.model.forest import columns_read
 from trees.model.rounding import CutValues
 from trees.typing import TableLike
@@ -67,6 +68,11 @@ class Predictor:
         return compact
 
     @cached_property
+    def binned(self) -> BinnedForest | None:
+        """The trees in their record for scoring on bytes, if they are all small and hard."""
+        return binned_forest(self.forest)
+
+    @cached_property
     def columns(self) -> np.ndarray:
         """The columns that the trees read."""
         return columns_read(self.forest, len(self.schema.names))
@@ -92,18 +98,32 @@ class Predictor:
 
     def all_votes(self, X: Matrix, n_jobs: int | None) -> np.ndarray:
         """Return ``summed_votes`` for every row, on several threads if they are many."""
-        rows, n_parts = np.arange(X.n_rows), X.n_rows // sizes.ROWS_PER_THREAD
-        if n_parts > 1 and (n_parts := min(n_parts, effective_n_jobs(n_jobs))) > 1:
-            tasks = (delayed(self.summed_votes)(X, part) for part in np.array_split(rows, n_parts))
-            return np.hstack(Parallel(n_parts, require="sharedmem")(tasks))
-        return self.summed_votes(X, rows)
+        rows, votes = np.arange(X.n_rows), np.empty((self.forest.values.shape[1], X.n_rows))
+
+        def score(some: slice) -> None:
+            votes[:, some] = self.summed_votes(X, rows[some])
+
+        in_blocks(score, X.n_rows, sizes.ROWS_PER_THREAD, n_jobs)
+        return votes
 
     def summed_votes(self, X: Matrix, rows: np.ndarray) -> np.ndarray:
         """Return the trees' summed class shares for some rows, one row of the result a class."""
-        forest, n_trees = self.forest, self.forest.n_trees
-        votes = np.zeros((forest.values.shape[1], len(rows)))
+        n_trees, votes = self.forest.n_trees, np.zeros((self.forest.values.shape[1], len(rows)))
         width = min(len(rows), sizes.BLOCK_ROWS) | 8  # a power of two would thrash the cache
         columns = np.empty((X.n_columns + MAX_CONSTRUCTED, width))
+        is_bulk = len(rows) >= sizes.MIN_BULK_ROWS and len(rows) * n_trees >= sizes.MIN_BINNED_VOTES
+        if is_bulk and self.binned is not None:
+            _add_binned_votes(self.binned, X, rows, columns, votes[1:])
+        else:
+            self._add_votes(X, rows, columns, votes[1:])
+        np.maximum(n_trees - votes[1:].sum(axis=0), 0.0, out=votes[0])  # it gets what is left
+        return votes
+
+    def _add_votes(
+        self, X: Matrix, rows: np.ndarray, columns: np.ndarray, votes: np.ndarray
+    ) -> None:
+        """Score each tree by the method that suits it, with ``columns`` as space for a block."""
+        forest, n_trees, width = self.forest, self.forest.n_trees, columns.shape[1]
         stack = new_row_stack(width, self.schema.max_levels)
         compact, space, n_at_once = _NOT_COMPACT, _NO_SPACE, n_trees
         typical = len(forest.nodes) // n_trees
@@ -116,14 +136,12 @@ class Predictor:
                 some = slice(first_row, first_row + width)
                 gather(X, rows[some], columns)
                 while True:
-                    part = votes[1:, some].copy()  # the first class gets what is left
+                    part = votes[:, some].copy()
                     block = Block(columns, X.n_columns, part)
                     if score_block(forest, compact, first_tree, stop_tree, block, stack, space):
                         break
                     stack = enlarged(stack)
-                votes[1:, some] = part
-        np.maximum(n_trees - votes[1:].sum(axis=0), 0.0, out=votes[0])
-        return votes
+                votes[:, some] = part
 
     def switched_votes(
         self, values: np.ndarray, switches: Switches, voters: np.ndarray | None = None
@@ -152,6 +170,23 @@ class Predictor:
                 sums[1:] += sums[0]
                 return sums
             space = space._replace(stack=enlarged(space.stack))
+
+
+def _add_binned_votes(
+    forest: BinnedForest, X: Matrix, rows: np.ndarray, columns: np.ndarray, votes: np.ndarray
+) -> None:
+    width = columns.shape[1]
+    step = width - width % 64 or width  # whole vectors
+    bins, places = (
+        np.empty((len(forest.columns), step + 64), np.uint8),
+        np.empty((TREES_AT_ONCE, step + 64), np.uint8),
+    )
+    for first in range(0, len(rows), step):
+        some = slice(first, first + step)
+        gather(X, rows[some], columns)
+        part = votes[:, some].copy()
+        score_binned(forest, columns, bins, places, part)
+        votes[:, some] = part
 
 
 def column_switches(columns: np.ndarray, values: np.ndarray, shuffled: bool = False) -> Switches:

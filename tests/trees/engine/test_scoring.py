@@ -4,10 +4,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ensembles import BEATClassifier
+from ensembles import BEATClassifier, BlendClassifier, BoostedClassifier
 from tests.trees import naive
 from trees import AlphaTreeClassifier, BudgetedGARGDTClassifier, C45Classifier
+from trees.data.schema import Schema
+from trees.engine.inputs import Matrix
 from trees.engine.predicting.compact import DENSE, LEVELWISE
+from trees.model.forest import join, trees_of
+from trees.model.predictor import Predictor
 
 MODELS = [C45Classifier(), AlphaTreeClassifier(), BudgetedGARGDTClassifier(random_state=0)]
 
@@ -46,3 +50,51 @@ def test_the_layout_of_the_rows_changes_nothing(layout):
     model, y = BEATClassifier(n_estimators=3, random_state=0), X[:, 0] > X[:, 1]
     expected = model.fit(X, y).predict_proba(X)
     np.testing.assert_array_equal(model.fit(layout(X), y).predict_proba(layout(X)), expected)
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+@pytest.mark.parametrize("seed", range(2))
+def test_scoring_on_bytes_equals_single_rows_to_the_last_bit(seed, n_classes):
+    rng, n = np.random.default_rng(seed), 5000
+    X = pd.DataFrame(rng.normal(size=(n, 3))).assign(t=rng.choice([*"abcdefgh"], n))
+    y = (X[0] * X[1] + (X["t"] == "b") + 0.3 * rng.normal(size=n)).round().clip(0, n_classes - 1)
+    X = X.mask(rng.random(X.shape) < 0.1)
+    model = BoostedClassifier(max_rounds=23 + seed, max_leaf_nodes=128, random_state=0).fit(X, y)
+    bulk = model.predict_proba(X)
+    assert vars(model.parts_["boosted"].predictor)["binned"] is not None
+    rows = np.r_[:30, 2030:2070, n - 30 : n]
+    np.testing.assert_array_equal(
+        np.vstack([model.predict_proba(X[i : i + 1]) for i in rows]), bulk[rows]
+    )
+
+
+def test_a_column_may_have_more_thresholds_than_a_byte_holds():
+    rng = np.random.default_rng(0)
+    X = rng.random((2000, 1))
+    trees = [AlphaTreeClassifier().fit(X[i::20], rng.random(100) < 0.5).forest_ for i in range(20)]
+    forest = join([each for one in trees for each in trees_of(one)])
+    predictor, matrix = Predictor(forest, Schema.learn(X)), Matrix.of(np.repeat(X, 3, axis=0))
+    assert len(predictor.binned.columns) > 1
+    slow = [sum(naive.vote(tree, row)[1] for tree in trees_of(forest)) for row in X[:200]]
+    np.testing.assert_allclose(predictor.all_votes(matrix, 1)[1, :600:3], slow)
+
+
+@pytest.mark.parametrize(
+    "model", [BlendClassifier(), BEATClassifier(n_estimators=5), C45Classifier()]
+)
+def test_a_row_may_be_a_dict(model):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"a": rng.random(200), "t": rng.choice(["u", "v"], 200), "n": range(200)})
+    X["on"] = pd.Timestamp("2024") + pd.to_timedelta(rng.integers(99, size=200), "D")
+    for table in X.drop(columns=["on", "n"]), X:
+        model.fit(table, (X["a"] > 0.7) ^ (X["t"] == "u"))
+        new = table[:3].assign(t=["V", "new", None], a=[0.9, None, -1])
+        expected, records = (
+            model.predict_proba(new),
+            new.assign(other=1).iloc[:, ::-1].to_dict("records"),
+        )
+        np.testing.assert_array_equal(np.vstack(list(map(model.predict_proba, records))), expected)
+        np.testing.assert_array_equal(model.predict_proba(records), expected)
+        np.testing.assert_array_equal(model.predict_proba(new.to_dict("list")), expected)
+        with pytest.raises(ValueError, match="missing: .'a'"):
+            model.predict({"t": "u"})

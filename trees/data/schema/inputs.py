@@ -1,9 +1,11 @@
 """Arrays and DataFrames, handled alike."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from typing import TypeGuard
 
 import numpy as np
 import pandas as pd
+from pandas.api import types
 from sklearn.utils import check_array
 
 from trees.typing import CheckedTable, TableLike
@@ -11,17 +13,26 @@ from trees.typing import CheckedTable, TableLike
 
 def as_table(X: TableLike) -> CheckedTable:
     """Return ``X`` as a DataFrame or a two-dimensional array that is not empty."""
-    if not isinstance(X, pd.DataFrame | np.ndarray) and hasattr(X, "to_pandas"):
+    if isinstance(X, Mapping):
+        X = pd.DataFrame([X] if is_one_row(X) else X)
+    elif isinstance(X, list) and X and isinstance(X[0], Mapping):
+        X = pd.DataFrame(X)
+    elif not isinstance(X, pd.DataFrame | np.ndarray) and hasattr(X, "to_pandas"):
         X = X.to_pandas()
     if isinstance(X, pd.DataFrame):
         if 0 in X.shape:
             raise ValueError(f"X is empty: it has {len(X)} rows and {X.shape[1]} columns.")
         return X
-    if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind == "f":
+    if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind in "fO":
         return X
     if isinstance(X, list | tuple):
         X = np.array(X, dtype=object)  # or numbers beside text would become text
     return check_array(X, dtype=None, ensure_all_finite=False)
+
+
+def is_one_row(X: object) -> TypeGuard[Mapping[str, object]]:
+    """Tell whether ``X`` is a dict of cells, rather than of columns."""
+    return isinstance(X, Mapping) and all(map(types.is_scalar, X.values()))
 
 
 def column_names(X: CheckedTable) -> tuple[str, ...]:

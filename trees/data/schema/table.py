@@ -17,7 +17,14 @@ from trees.data.schema.familiarity import (
     warn_of_new_levels,
     warn_of_ranges,
 )
-from trees.data.schema.inputs import as_table, column_names, each_column, is_plain, take_columns
+from trees.data.schema.inputs import (
+    as_table,
+    column_names,
+    each_column,
+    is_one_row,
+    is_plain,
+    take_columns,
+)
 from trees.data.schema.levels import NEW, learn_levels
 from trees.data.schema.profile import Profile
 from trees.data.values.dates import last_year_for, zone_of
@@ -28,6 +35,7 @@ from trees.typing import CheckedTable, State, TableLike
 
 GAP = "(missing)"
 _NUMERIC = {"number", "flag"}
+_PLAIN = {int, float, bool, np.float64, np.float32, np.int64, np.int32, np.bool_}
 
 
 class LeftOut(NamedTuple):
@@ -191,7 +199,12 @@ class Schema:
 
     def encode_and_count(self, X: TableLike, *, keep_float32: bool = False) -> Encoded:
         """Encode ``X`` without judging whether its rows are like the training rows."""
-        X = self.align(X)
+        if (
+            self.named and is_one_row(X) and X.keys() >= self._name_set
+        ):  # a DataFrame is slow to make
+            X = np.array([[X[name] for name in self.names]], dtype=object)
+        else:
+            X = self.align(X)
         written = formats_of(X)
         if self._all_numeric and is_plain(X, "biuf"):
             values = X.to_numpy() if isinstance(X, pd.DataFrame) else X
@@ -297,6 +310,10 @@ class Schema:
         return np.array(self.kinds) == "number"
 
     @cached_property
+    def _name_set(self) -> set[str]:
+        return set(self.names)
+
+    @cached_property
     def _none_new(self) -> np.ndarray:
         return np.zeros(len(self.names), dtype=np.intp)
 
@@ -316,14 +333,19 @@ class Schema:
         for row in (X.to_numpy(object) if isinstance(X, pd.DataFrame) else X).tolist():
             for cell, column in zip(row, self.columns, strict=True):
                 if column.kind == "text" and type(cell) is str:
-                    if (code := column.code(cell)) == NEW:
-                        return None
-                    values.append(code)
-                elif type(cell) in (int, float, bool) and (column.kind in _NUMERIC or cell != cell):
+                    values.append(column.code(cell))
+                elif type(cell) in _PLAIN and (column.kind in _NUMERIC or cell != cell):
                     values.append(cell)
+                elif cell is None:
+                    values.append(np.nan)
                 else:
                     return None
-        return Encoded(np.array(values, dtype=np.float64).reshape(X.shape), self._none_new)
+        encoded = np.array(values, dtype=np.float64).reshape(X.shape)
+        if NEW not in values:
+            return Encoded(encoded, self._none_new)
+        is_new = (encoded == NEW) & (self.n_levels > 0)
+        encoded[is_new], n_new = np.nan, is_new.sum(axis=0)
+        return Encoded(encoded, n_new, {j: is_new[:, j] for j in np.flatnonzero(n_new).tolist()})
 
     def _encode_columns(self, X: CheckedTable, written: Mapping[str, Format]) -> Encoded:
         values, n_new = np.empty(X.shape, order="F"), self._none_new.copy()

@@ -4,18 +4,15 @@ import numpy as np
 
 from trees.engine.boosting.records import Bins
 from trees.engine.compile import kernel, routine
+from trees.engine.predicting.binned import bin_values
+from trees.sizes import BLOCK_ROWS
 
 
 @kernel
 def find_bins(values: np.ndarray, edges: np.ndarray, bins: np.ndarray) -> None:
-    """Fill in each value's bin. Vector instructions make every comparison faster than a search."""
-    for first in range(0, len(values), 2048):
-        some, their_bins = values[first : first + 2048], bins[first:]
-        for i in range(len(some)):
-            their_bins[i] = some[i] == some[i]
-        for edge in edges[1:-1]:
-            for i in range(len(some)):
-                their_bins[i] += some[i] > edge
+    """Fill in each value's bin. The first and the last of ``edges`` divide nothing."""
+    for first in range(0, len(values), BLOCK_ROWS):
+        bin_values(values[first : first + BLOCK_ROWS], edges[1:-1], bins[first:])
 
 
 @routine
