@@ -73,6 +73,8 @@ def test_a_column_may_have_more_thresholds_than_a_byte_holds():
     X = rng.random((2000, 1))
     trees = [AlphaTreeClassifier().fit(X[i::20], rng.random(100) < 0.5).forest_ for i in range(20)]
     forest = join([each for one in trees for each in trees_of(one)])
+    shares = forest.nodes["share"]
+    shares[:] = shares.round()  # a gap now goes one way
     predictor, matrix = Predictor(forest, Schema.learn(X)), Matrix.of(np.repeat(X, 3, axis=0))
     assert len(predictor.binned.columns) > 1
     slow = [sum(naive.vote(tree, row)[1] for tree in trees_of(forest)) for row in X[:200]]
@@ -96,5 +98,5 @@ def test_a_row_may_be_a_dict(model):
         np.testing.assert_array_equal(np.vstack(list(map(model.predict_proba, records))), expected)
         np.testing.assert_array_equal(model.predict_proba(records), expected)
         np.testing.assert_array_equal(model.predict_proba(new.to_dict("list")), expected)
-        with pytest.raises(ValueError, match="missing: .'a'"):
+        with pytest.raises(ValueError, match=r"missing: .'a'"):
             model.predict({"t": "u"})
