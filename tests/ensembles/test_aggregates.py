@@ -18,8 +18,11 @@ from ensembles import (
     load,
     save,
 )
+from ensembles.datasets import from_frame
 from ensembles.decision.training import FitArguments
 from ensembles.eval import compare
+from ensembles.eval.protocol import Protocol
+from ensembles.eval.run.folds import make_folds
 from tests.logs import DAY, ENTITIES, log, payments
 from tests.trees.logic.helpers import GRAPH_RULES, GRAPH_SETTINGS, ace, bank, link, random_graphs
 from trees import UnfamiliarDataError, UnfamiliarDataWarning, allow_unfamiliar
@@ -208,3 +211,48 @@ def test_a_knowledge_base_is_learnt_and_stored(name, tmp_path):
     model = load(tmp_path / "model.zip")
     assert model.score(*graphs(1)) > 0.98
     assert "red" in model.attributes_[0]
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"fraud": FRAME["fraud"].mask(FRAME.index > 2000)}, "no label in 100%"),
+        ({"fraud": FRAME["fraud"].mask(Y == 0)}, "has the label '0'"),
+        ({"fraud": 0}, "has the label '1'"),
+        ({"shop": FRAME["shop"].mask(FRAME.index >= 3000)}, "'shop' is empty throughout the rows"),
+        ({"card": FRAME["card"].mask(FRAME.index < 3000)}, "'card' is empty throughout the hist"),
+        ({"amount": FRAME["amount"].mask(FRAME.index < 3000)}, "In the history: Column 'amount'"),
+        ({"amount": FRAME["amount"].mask(FRAME.index >= 3000)}, "to score: Column 'amount'"),
+    ],
+)
+def test_a_faulty_history_is_refused_unless_it_is_allowed(change, message):
+    X = log(FRAME.assign(**change))[TEST]
+    with pytest.raises(UnfamiliarDataError, match=message):
+        fitted("ubeat").predict(X)
+    with allow_unfamiliar():
+        assert len(fitted("ubeat").predict(X)) == 1000
+
+
+def test_a_label_that_belongs_to_the_entity_is_pointed_out():
+    lasting = FRAME.assign(fraud=FRAME["card"] < "C030")
+    data = from_frame("log", lasting, "fraud", time="at", entities=ENTITIES)
+    assert "never changes within a 'card'" in " ".join(data.notes)
+    assert "never changes" not in " ".join(fitted("ubeat").notes_)
+
+
+@pytest.mark.parametrize("time", ["at", FRAME["at"].astype("int64"), FRAME["at"].dt.day_of_year])
+def test_an_evaluation_keeps_the_gap_whatever_time_it_is_given(time):
+    data = from_frame("log", log(FRAME, "5D"), Y, time=time)
+    for fold in make_folds(data, Protocol.parse("auroc", 2, 0))[0]:
+        assert 5 < (FRAME["at"][fold.test()].min() - FRAME["at"][fold.train()].max()) / DAY < 5.1
+
+
+def test_a_log_is_never_evaluated_on_shuffled_folds():
+    early = FRAME.assign(fraud=Y * (FRAME.index < 1500))
+    with pytest.raises(ValueError, match="later rows needs two classes"):
+        compare(early, target="fraud", time="at", entities=ENTITIES, label_delay="2d", n_jobs=0)
+
+
+def test_new_rows_that_outlast_the_delay_without_labels_are_scored_with_a_warning():
+    with pytest.warns(UnfamiliarDataWarning, match="lack those labels"):
+        fitted("ubeat").predict(log(FRAME.assign(fraud=FRAME["fraud"][:3000]))[TEST])

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.logs import DAY, awkward, log
+from tests.logs import DAY, awkward, log, payments
 from tests.trees.logic.helpers import needs_prolog, random_database, run_prolog
 from trees.logic import Examples
 from trees.logic.formats.measure_storage import dump_measure, restore_measure
@@ -166,6 +166,34 @@ def visits(seed):
     )
 
 
+def wards(seed, kind_of_latest="a"):
+    """Stays in wards, of which one opens in the middle of the stays and one after them all."""
+    rng = np.random.default_rng(seed)
+    tables = {
+        "patients": {"patient": range(3)},
+        "wards": {"ward": range(4), "t": [0, 0, 20, 99], "kind": ["a", "b", "a", kind_of_latest]},
+        "stays": {"patient": np.arange(40) % 3, "ward": rng.integers(4, size=40), "t": range(40)},
+    }
+    return Examples.from_frames(
+        {name: pd.DataFrame(columns) for name, columns in tables.items()},
+        examples="stays",
+        target=None,
+        keys={"patients": "patient", "wards": "ward"},
+        links={"stays": {"patient": "patients", "ward": "wards"}},
+        times={"stays": "t", "wards": "t"},
+        depth=3,
+    )
+
+
+def test_no_summary_reads_a_later_parent_of_an_earlier_row():
+    X, Y = wards(0, "a"), wards(0, "b")
+    summaries = MeasureSpace(X.store, X.codes, 3).summaries
+    assert "count of this patient's earlier rows with this ward.kind" in map(words, summaries)
+    before, after = Measurer(X.store, X.codes), Measurer(Y.store, Y.codes)
+    for each in summaries:
+        np.testing.assert_array_equal(before.values(each), after.values(each), words(each))
+
+
 def with_new_levels(seed):
     frame = awkward(seed, 60)
     trained = log(frame)
@@ -178,6 +206,7 @@ MAKERS = {
     "new levels": with_new_levels,
     "linked": lambda seed: random_database(seed, 30)[0],
     "stays": visits,
+    "wards": wards,
 }
 
 
@@ -239,3 +268,38 @@ def test_windows_follow_the_scale_of_the_data(step, expected):
     assert f"count of this card's earlier rows in the last {expected}" in map(words, windows)
     unit = pd.Timedelta(1, step).total_seconds()
     assert all(3 * unit <= each.window < 400 * unit for each in windows if each.window < np.inf)
+
+
+def test_a_date_has_an_age_only_beside_times_that_are_dates():
+    def own_measures(frame):
+        X = log(frame)
+        return [words(each) for each in MeasureSpace(X.store, X.codes, 2).properties()]
+
+    frame = awkward(0).assign(opened=lambda rows: rows["at"] - 90 * DAY)
+    assert "days since opened" in own_measures(frame)
+    elapsed = frame.assign(at=frame["at"] - frame["at"].min())
+    assert not any("opened" in name for name in own_measures(elapsed))
+
+
+def test_a_long_history_in_which_every_label_is_empty_is_refused():
+    frame = awkward(0)
+    trained = log(frame)
+    summaries = MeasureSpace(trained.store, trained.codes, 2).summaries
+    count = next(each for each in summaries if each.reads_labels and each.function == "count")
+
+    def unlabelled(rows):
+        X = log(rows.assign(fraud=None)).conformed(trained.schemas())
+        return Measurer(X.store, X.codes).values(count)
+
+    assert np.nansum(unlabelled(frame[:10])) == 0
+    with pytest.raises(ValueError, match="this log has none"):
+        unlabelled(frame)
+
+
+def test_a_count_that_only_grows_with_the_time_is_not_used():
+    X = log(payments(), None)
+    space = MeasureSpace(X.store, X.codes, 2)
+    unused = {words(each) for each in space.summaries if np.isnan(space.values(each)).all()}
+    assert "count of this card's earlier rows" in unused
+    assert "hours since the first of this shop's earlier rows" in unused
+    assert not any("last 3 days" in each or "mean" in each for each in unused)
