@@ -13,8 +13,10 @@ from ensembles.decision.splits import InnerSplits, draw_rows
 from ensembles.decision.training import FlatTraining
 from trees.data.training import Training
 from trees.engine.boosting.records import BoostingSettings
+from trees.logic import Examples
 from trees.logic.flattening import Attribute, Flattening
 from trees.logic.language.measures import Property
+from trees.logic.schemas import TableSchemas
 
 STARTING_CELLS = 15_000_000  # examples times the aggregates to start from, within these bounds:
 FEWEST_STARTING, MOST_STARTING = 40, 100
@@ -44,14 +46,26 @@ def flattened(training: Training, search: bool, rng: np.random.Generator) -> Tra
     schemas = training.given.schemas()
     training = replace(training, given=training.given.conformed(schemas))
     X, sample = training.given, _sample(training, rng)
-    n_starting = np.clip(STARTING_CELLS // len(X), FEWEST_STARTING, MOST_STARTING)
-    space = space_of(sample.given, int(n_starting))
-    if not (attributes := space.starting()):
-        raise ValueError("The examples have no column and no linked rows to learn from.")
-    flattening = Flattening(X.store.main, schemas, tuple(attributes))
+    flattening, space = _starting(sample.given, schemas, len(X))
     if search:
         flattening = _extended(flattening, sample, space, rng)
     return FlatTraining.of_examples(training, flattening)
+
+
+def simple_flattening(X: Examples) -> Flattening:
+    """Return the simple aggregates alone, for a model that has no search of its own."""
+    schemas, some = X.schemas(), slice(None, None, len(X) // SEARCHED_ROWS + 1)
+    return _starting(X.conformed(schemas)[some], schemas, len(X))[0]
+
+
+def _starting(
+    sample: Examples, schemas: TableSchemas, n_examples: int
+) -> tuple[Flattening, Space[Attribute]]:
+    n_starting = np.clip(STARTING_CELLS // n_examples, FEWEST_STARTING, MOST_STARTING)
+    space = space_of(sample, int(n_starting))
+    if not (attributes := space.starting()):
+        raise ValueError("The examples have no column and no linked rows to learn from.")
+    return Flattening(sample.store.main, schemas, tuple(attributes)), space
 
 
 def _sample(training: Training, rng: np.random.Generator) -> Training:

@@ -5,7 +5,13 @@ import shlex
 import sys
 
 from ensembles.eval.metrics.names import METRICS
-from ensembles.eval.models import DEFAULT_MODELS, OUR_MODELS, PEERS, SUITE_MODELS
+from ensembles.eval.models import (
+    DEFAULT_MODELS,
+    OUR_MODELS,
+    PEERS,
+    RELATIONAL_DEFAULT,
+    SUITE_MODELS,
+)
 from ensembles.eval.options import add_log_options, add_report_options, add_screening_options
 from ensembles.shell.errors import FAILED, run_command
 
@@ -30,7 +36,8 @@ def _parser() -> argparse.ArgumentParser:
     add(
         "--models",
         metavar="A,B",
-        help=f"default: {', '.join(DEFAULT_MODELS)}; on a suite, {', '.join(SUITE_MODELS)}",
+        help=f"default: {', '.join(DEFAULT_MODELS)}; on a suite, {', '.join(SUITE_MODELS)}; "
+        f"on a log or linked tables, {RELATIONAL_DEFAULT}",
     )
     add("--metric", default="auroc", help="what ranks the models (default: auroc)")
     add(

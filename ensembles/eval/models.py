@@ -94,7 +94,7 @@ _PEERS = {
 OUR_MODELS = (*_OURS, *_BAGGED)
 PEERS = tuple(_PEERS)
 RELATIONAL_MODELS = ("blend", "boosted", "additive", "beat", "ubeat", "logical", *_BAGGED)
-TABLE_MODELS = {*OUR_MODELS, *PEERS} - set(RELATIONAL_MODELS)
+TABLE_MODELS = set(OUR_MODELS) - set(RELATIONAL_MODELS)
 
 
 def make_model(name: str, seed: int = 0, **params: object) -> BaseEstimator:

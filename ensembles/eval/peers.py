@@ -2,6 +2,7 @@
 
 import inspect
 import time
+from contextlib import nullcontext
 from typing import Self
 
 import numpy as np
@@ -10,8 +11,10 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.utils.validation import has_fit_parameter
 
+from ensembles.aggregates.training import simple_flattening
 from trees.data.numeric import NumericEncoder
-from trees.data.schema import Schema
+from trees.data.schema import Schema, allow_unfamiliar
+from trees.logic import Examples
 from trees.typing import TableLike
 
 
@@ -20,7 +23,8 @@ class Encoded(ClassifierMixin, BaseEstimator):
 
     The encoding is learnt from the training rows alone. In text, a gap is a level of its own, and
     only a column's 100 commonest levels get an indicator. The estimator sees neither column names
-    nor labels, which some libraries restrict.
+    nor labels, which some libraries restrict. Of relational ``Examples`` it gets the simple
+    aggregates that our own models start from.
 
     Parameters
     ----------
@@ -56,13 +60,15 @@ class Encoded(ClassifierMixin, BaseEstimator):
 
     def fit(
         self,
-        X: TableLike,
+        X: TableLike | Examples,
         y: ArrayLike,
         sample_weight: ArrayLike | None = None,
         groups: ArrayLike | None = None,
     ) -> Self:
         """Learn the encoding, then fit the estimator."""
         start = time.perf_counter()
+        self._flattening = simple_flattening(X) if isinstance(X, Examples) else None
+        X = self._table(X)
         self.schema_ = Schema.learn(X)
         self._is_text = np.array(self.schema_.kinds) == "text"
         values = self._encode(X)
@@ -77,10 +83,10 @@ class Encoded(ClassifierMixin, BaseEstimator):
         self.estimator_ = clone(self.estimator).fit(numbers, codes, **extra)
         return self
 
-    def predict_proba(self, X: TableLike) -> np.ndarray:
+    def predict_proba(self, X: TableLike | Examples) -> np.ndarray:
         """Return the estimator's class probabilities."""
         start = time.perf_counter()
-        numbers = self._expand(self._encode(X))
+        numbers = self._expand(self._encode(self._table(X)))
         predict = self.estimator_.predict_proba
         # CatBoost predicts on every core, whatever it was fitted with.
         threads = (
@@ -89,13 +95,17 @@ class Encoded(ClassifierMixin, BaseEstimator):
         self.encode_seconds_ += time.perf_counter() - start
         return predict(numbers, **threads)
 
-    def predict(self, X: TableLike) -> np.ndarray:
+    def predict(self, X: TableLike | Examples) -> np.ndarray:
         """Return the likeliest class."""
         return self.classes_[self.predict_proba(X).argmax(axis=1)]
 
+    def _table(self, X: TableLike | Examples) -> TableLike:
+        return self._flattening.table(X) if self._flattening and isinstance(X, Examples) else X
+
     def _encode(self, X: TableLike) -> np.ndarray:
         """Return the schema's encoding, with the code −1 for a gap in text."""
-        values = self.schema_.encode(X)
+        with allow_unfamiliar() if self._flattening else nullcontext():  # its tables were judged
+            values = self.schema_.encode(X)
         return np.where(self._is_text & np.isnan(values), -1, values)
 
     def _learn(self, values: np.ndarray) -> dict[str, object]:

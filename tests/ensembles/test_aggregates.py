@@ -256,3 +256,8 @@ def test_a_log_is_never_evaluated_on_shuffled_folds():
 def test_new_rows_that_outlast_the_delay_without_labels_are_scored_with_a_warning():
     with pytest.warns(UnfamiliarDataWarning, match="lack those labels"):
         fitted("ubeat").predict(log(FRAME.assign(fraud=FRAME["fraud"][:3000]))[TEST])
+
+
+def test_a_peer_gets_the_simple_aggregates():
+    result = compare(log(FRAME), Y, models="random-forest", cv=2, n_jobs=0)
+    assert result.scores["auroc"].min() > 0.9

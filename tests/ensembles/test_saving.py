@@ -18,6 +18,7 @@ from sklearn.linear_model import LogisticRegression
 
 import keel
 from ensembles import BEATClassifier, BlendClassifier, UBEATClassifier, load, save, saving
+from tests import logs
 from tests.test_estimators import ESTIMATORS
 from trees import BudgetedGARGDTClassifier, C45Classifier, CARTClassifier, allow_unfamiliar
 
@@ -108,6 +109,18 @@ def test_a_file_of_each_format_version_still_opens(version, name):
 def test_a_stored_blend_and_stored_attributes_still_open(name):
     expected, rows = pd.read_csv(SAVED / "v2-risks.csv")[name], payments()[0]
     risks = load(SAVED / f"v2-{name}.zip").predict_proba(rows[: len(expected)])[:, 1]
+    np.testing.assert_allclose(risks, expected, rtol=1e-9)
+
+
+def small_log():
+    frame = logs.payments(n=1000)
+    return logs.log(frame), frame["fraud"]
+
+
+@pytest.mark.parametrize("name", ["log", "log-logical"])
+def test_a_stored_model_of_a_log_still_opens(name):
+    expected = pd.read_csv(SAVED / "v2-risks.csv")[name]
+    risks = load(SAVED / f"v2-{name}.zip").predict_proba(small_log()[0][-len(expected) :])[:, 1]
     np.testing.assert_allclose(risks, expected, rtol=1e-9)
 
 

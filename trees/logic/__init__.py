@@ -1,7 +1,7 @@
 """First-order logical decision trees, and the relational examples that they learn from.
 
-Each part imports only those after it: ``classifier``, ``examples``, ``screening``,
-``schemas``, ``formats``, ``learn``, ``query``, ``language``.
+Each part imports only those after it: ``classifier``, ``flattening``, ``examples``,
+``screening``, ``schemas``, ``attributes``, ``formats``, ``learn``, ``query``, ``language``.
 """
 
 from trees.logic.classifier import LogicalTreeClassifier

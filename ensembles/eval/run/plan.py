@@ -153,7 +153,7 @@ def _tasks(data: FoldedData, models: list[PlannedModel], n_inspected: int = 0) -
         if unsuited:
             raise ValueError(
                 f"{data.name} is relational, and {unsuited[0]} takes single tables only. "
-                f"Choose from {', '.join(RELATIONAL_MODELS)}."
+                f"Choose a peer, or from {', '.join(RELATIONAL_MODELS)}."
             )
     mixed = (i for i, fold in enumerate(data.folds) if is_mixed(data.codes[fold.test()]))
     inspected = set(islice(mixed, n_inspected))

@@ -2,7 +2,9 @@
 
 A new aggregate function goes in ``aggregates``, with its Prolog clause in ``formats.prolog``.
 
-A new kind of test, or a condition such as a time window, is declared in ``literals`` and worded in
+Windows and the other summaries over time are in ``measures``.
+
+A new kind of test is declared in ``literals`` and worded in
 ``notation``. Then ``query.database_solver`` answers it, ``learn.link_bias`` proposes it, and
 ``formats.prolog`` and ``formats.storage`` write it. A model file lists a literal's fields in
 order, so older files lack any field that is added.
