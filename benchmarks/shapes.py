@@ -84,7 +84,7 @@ def chores(folder: Path) -> None:
         "scoring a one-row DataFrame with text",
         f"{1e3 * seconds(model.predict_proba, X[:1]):.2f} ms",
     )
-    for n in 1_000, 10_000:
+    for n in 100, 1_000:
         row(f"explaining {n:,} rows", f"{seconds(model.explain, X[:n], budget=0.2):.2f} s")
     X.assign(fraud=y).to_csv(table := folder / "claims.csv", index=False)
     X[:500].assign(fraud=y[:500]).to_csv(small := folder / "few.csv", index=False)
@@ -112,6 +112,16 @@ def chores(folder: Path) -> None:
             table,
             "--out",
             scores,
+        ],
+        "`ensembles validate`, 100,000 rows": [
+            "ensembles",
+            "validate",
+            saved,
+            table,
+            "--target",
+            "fraud",
+            "--out",
+            folder / "validation",
         ],
         "`ensembles predict`, 500 rows": ["ensembles", "predict", saved, small, "--out", scores],
     }.items():

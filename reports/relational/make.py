@@ -1,11 +1,12 @@
-"""Logical trees on Mutagenesis, Financial and ACE's examples: python -m reports.relational.make"""
+"""The models on Mutagenesis, Financial and ACE's examples: python -m reports.relational.make"""
 
 import os
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator
+from joblib import Parallel, delayed
+from sklearn.base import BaseEstimator, clone
 from sklearn.metrics import accuracy_score, roc_auc_score
 from sklearn.model_selection import RepeatedStratifiedKFold
 
@@ -93,12 +94,14 @@ def fold_scores(
 ) -> pd.DataFrame:
     """Return a row for each fold."""
     folds = RepeatedStratifiedKFold(n_splits=n_folds, n_repeats=n_repeats, random_state=0)
-    rows = []
-    for i, (train, test) in enumerate(folds.split(y, y)):
-        model.set_params(random_state=i).fit(X[train], y[train])
-        accuracy = accuracy_score(y[test], model.predict(X[test]))
-        auroc = roc_auc_score(y[test], model.predict_proba(X[test])[:, 1])
-        rows.append((*divmod(i, n_folds), accuracy, auroc))
+
+    def score(i: int, train: np.ndarray, test: np.ndarray) -> tuple[float, ...]:
+        fitted = clone(model).set_params(random_state=i).fit(X[train], y[train])
+        accuracy = accuracy_score(y[test], fitted.predict(X[test]))
+        auroc = roc_auc_score(y[test], fitted.predict_proba(X[test])[:, 1])
+        return *divmod(i, n_folds), accuracy, auroc
+
+    rows = Parallel(-1)(delayed(score)(i, *each) for i, each in enumerate(folds.split(y, y)))
     return pd.DataFrame(rows, columns=["repeat", "fold", "accuracy", "auroc"])
 
 
@@ -118,10 +121,10 @@ def main() -> None:
     data = Path(os.environ["ROOTGUIDED_DATA"], "relational")
     molecules, loans = data / "mutagenesis", data / "financial"
     tasks = {
-        "Mutagenesis-188": (*mutagenesis(molecules), 10, 1),
-        "Mutagenesis-188 without ind1 and inda": (*mutagenesis(molecules, ("ind1", "inda")), 10, 1),
-        "Financial": (*financial(loans), 2, 5),
-        "Financial, loan table alone": (*financial(loans, linked=False), 2, 5),
+        "Mutagenesis-188": (*mutagenesis(molecules), 10, 3),
+        "Mutagenesis-188 without ind1 and inda": (*mutagenesis(molecules, ("ind1", "inda")), 10, 3),
+        "Financial": (*financial(loans), 2, 15),
+        "Financial, loan table alone": (*financial(loans, linked=False), 2, 15),
     }
     found = {
         (name, model): fold_scores(MODELS[model], *task)
@@ -140,23 +143,25 @@ def main() -> None:
 
 
 REPORT = """\
-# Logical trees on relational data
+# Relational data
 
 Made by `ROOTGUIDED_DATA=FOLDER python -m reports.relational.make`, which reads `FOLDER/relational`.
 [scores.csv](scores.csv) has every fold.
 
 The models get the tables, their keys and their dates, and no hand-built feature. All use their
 defaults, the same for both sets. **Those defaults were developed on these two sets**, so the
-figures are not an independent test: six settings of the members were compared on these same folds,
-and the first was kept. Mutagenesis is scored by stratified 10-fold cross-validation,
-Financial by 5x2, both with seed 0. Each cell is the mean ± the standard deviation over folds.
+figures are not an independent test: six settings of the logical members were compared on these
+folds, and six choices of the aggregates to start from on others; each time the first was kept.
+Mutagenesis is scored by stratified 3x10-fold cross-validation, and Financial by 15x2, with another
+seed for the model in each fold. Each cell is the mean ± the standard deviation over folds.
 
 | data | model | accuracy | AUROC |
 | --- | --- | --- | --- |
 {scores}
 
-- `logical` is one pruned tree; the others are ensembles of 100. `ubeat-logical` makes the
-  class-balanced decision, which gives up accuracy on imbalanced data.
+- `blend`, `beat` and `ubeat` work on aggregates. `logical` is one pruned tree, and the last two are
+  ensembles of 100 of those. UBEAT, and on Financial the blend, make the class-balanced decision,
+  which gives up accuracy on imbalanced data.
 - Mutagenesis (Debnath and colleagues; Srinivasan and colleagues) has 188 molecules with their atoms
   and bonds. `ind1` and `inda` are indicators that chemists made for this task, so it is also scored
   without them. `logp` and `lumo` stay in both. One molecule is 0.005 of accuracy.

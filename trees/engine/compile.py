@@ -3,6 +3,7 @@
 import contextlib
 import hashlib
 import inspect
+import multiprocessing
 import os
 import sys
 import tempfile
@@ -95,15 +96,30 @@ class _ForgivingCache(FunctionCache):
             super().save_overload(sig, data)
 
 
+def _is_first_of_its_program() -> bool:
+    """Leave a mark in the cache under the parent's process number, and tell whether it is new."""
+    program = multiprocessing.parent_process() or multiprocessing.current_process()
+    if (folder := _cache_folder(__file__)) is None:
+        return True
+    try:
+        Path(folder, f"announced-{program.pid}").touch(exist_ok=False)
+    except OSError as error:
+        return not isinstance(error, FileExistsError)
+    return True
+
+
 class _Notice(event.Listener):
-    """Explains the pause, the first time that a process compiles one of our kernels."""
+    """Explains the pause, the first time that a program or any of its workers compiles a kernel."""
 
     given = False
 
     def on_start(self, event: Any) -> None:
         if not self.given and event.data["dispatcher"] in _kernels:
             self.given = True
-            print("Compiling the tree kernels; this happens once, in under 30 s.", file=sys.stderr)
+            if _is_first_of_its_program():
+                print(
+                    "Compiling kernels for this first use; later runs reuse them.", file=sys.stderr
+                )
 
     def on_end(self, event: Any) -> None:
         pass

@@ -95,3 +95,17 @@ def test_a_damaged_or_unwritable_file_in_the_cache_costs_a_compilation(copy, pat
     file.unlink()
     file.mkdir()  # which not even the superuser can read or replace
     assert run(copy, "program.py", **cache) == ("2.773", True)
+
+
+def test_the_workers_of_one_program_announce_it_once(copy):
+    (copy / "workers.py").write_text(
+        "import loky, runpy\n"
+        "def work():\n    runpy.run_path('program.py')\n"
+        "with loky.ProcessPoolExecutor(1) as one, loky.ProcessPoolExecutor(1) as other:\n"
+        "    [each.result() for each in (one.submit(work), other.submit(work))]\n"
+    )
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(copy / "cache"), "PYTHONPATH": str(copy)}
+    done = subprocess.run(
+        [sys.executable, "workers.py"], cwd=copy, env=environment, capture_output=True, text=True
+    )
+    assert (done.stdout.split(), done.stderr.count("Compiling")) == (["2.773"] * 2, 1)

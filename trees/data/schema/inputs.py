@@ -6,6 +6,7 @@ from typing import TypeGuard
 import numpy as np
 import pandas as pd
 from pandas.api import types
+from scipy.sparse import issparse
 from sklearn.utils import check_array
 
 from trees.typing import CheckedTable, TableLike
@@ -13,7 +14,7 @@ from trees.typing import CheckedTable, TableLike
 
 def as_table(X: TableLike) -> CheckedTable:
     """Return ``X`` as a DataFrame or a two-dimensional array that is not empty."""
-    if isinstance(X, Mapping):
+    if isinstance(X, Mapping) and not issparse(X):  # one sparse format is a dict too
         X = pd.DataFrame([X] if is_one_row(X) else X)
     elif isinstance(X, list) and X and isinstance(X[0], Mapping):
         X = pd.DataFrame(X)
