@@ -53,8 +53,8 @@ class C45Classifier(PlainTree):
     >>> X, y = keel.load("iris0")
     >>> model = C45Classifier().fit(X, y)
     >>> print(model)
-    IF PetalWidth <= 0.6 THEN positive (100% of 50)
-    IF PetalWidth > 0.6 THEN negative (100% of 100)
+    IF PetalWidth <= 0.6 THEN positive (50 of 50 rows)
+    IF PetalWidth > 0.6 THEN negative (100 of 100 rows)
     """
 
     prune: bool = True

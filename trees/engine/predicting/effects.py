@@ -45,13 +45,14 @@ def add_effects(effects: Effects, X: Matrix, space: np.ndarray, sums: np.ndarray
 
 @routine
 def _sum_ramps(x: np.ndarray, knots: np.ndarray, values: np.ndarray, found: np.ndarray) -> None:
-    """Take every row up every ramp, without a branch. Halves keep each difference finite."""
+    """Take every row up every ramp, without a branch."""
     for i in range(len(x)):
         found[i] = values[0]
     for k in range(len(knots) - 1):
-        low, rise = 0.5 * knots[k], values[k + 1] - values[k]
-        steepness = min(1.0 / (0.5 * knots[k + 1] - low), 1e308)
+        scale = 1.0 if knots[k + 1] - knots[k] < np.inf else 0.5  # keeps the width finite
+        low, rise = scale * knots[k], values[k + 1] - values[k]
+        width = scale * knots[k + 1] - low
         for i in range(len(x)):
-            part = (0.5 * x[i] - low) * steepness
+            part = (scale * x[i] - low) / width
             part = part if part < 1.0 else 1.0
             found[i] += rise * (part if part > 0.0 else 0.0)
