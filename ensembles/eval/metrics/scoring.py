@@ -10,7 +10,7 @@ from ensembles.eval.metrics import calibration
 from ensembles.eval.metrics.names import FALSE_ALARM_RATES
 from trees.data.ranking import Ranking
 
-# Curves are kept on fixed grids: they can then be averaged, and a results folder holds no row.
+# Curves are kept on fixed grids, so that they can be averaged.
 GRID = np.union1d(np.arange(101) / 100, [0.001, 0.002, 0.005])
 RISK_EDGES = np.array([0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8])
 _BINS = len(RISK_EDGES) + 1

@@ -1,18 +1,16 @@
 """Finished folds, each committed to an SQLite file as it arrives.
 
-A run that resumes needs each fold's predictions, which say something of single rows. They are
-stored under a cipher whose key comes from the data's content, and is itself never stored.
+A run that resumes needs each fold's predictions and curves, which say something of single rows.
+They are encrypted under a key that comes from the data's content, and is itself never stored.
 """
 
-import hashlib
 import json
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-import numpy as np
-
+from ensembles.eval.run.cipher import decrypt, encrypt
 from ensembles.eval.run.tasks import Outcome, Task
 
 FORMAT = 2
@@ -26,32 +24,33 @@ class Store:
         self._connection = connection
 
     def get(self, task: Task) -> Outcome | None:
-        """Return the stored outcome, if there is one. Format 1 kept no predictions, so has none."""
+        """Return the stored outcome, if it is intact. Format 1 kept no predictions, so has none."""
         query = (
             "SELECT figures, curves, encrypted FROM folds NATURAL JOIN predictions WHERE key = ?"
         )
         row = self._connection.execute(query, (task.key,)).fetchone()
         if row is None:
             return None
-        remarks, _, predictions = _ciphered(row[2], task).partition(b"\n")
-        return Outcome(json.loads(row[0]), row[1], None, predictions, *json.loads(remarks))
+        curves, content = (decrypt(each, _secret(task)) for each in row[1:])
+        if curves is None or content is None:
+            return None
+        remarks, _, predictions = content.partition(b"\n")
+        return Outcome(json.loads(row[0]), curves, None, predictions, *json.loads(remarks))
 
     def put(self, task: Task, outcome: Outcome) -> None:
         """Store a fold that has a score."""
         remarks = json.dumps([outcome.warnings, outcome.effects]).encode()
-        encrypted = _ciphered(remarks + b"\n" + outcome.predictions, task)
+        encrypted = encrypt(remarks + b"\n" + outcome.predictions, _secret(task))
         execute = self._connection.execute
         with self._connection:
             execute("BEGIN")
             execute("INSERT OR REPLACE INTO predictions VALUES (?, ?)", (task.key, encrypted))
-            row = (task.key, json.dumps(outcome.values), outcome.curves)
+            row = (task.key, json.dumps(outcome.values), encrypt(outcome.curves, _secret(task)))
             execute("INSERT OR REPLACE INTO folds VALUES (?, ?, ?)", row)
 
 
-def _ciphered(content: bytes, task: Task) -> bytes:
-    """Encrypt, or decrypt, with SHAKE-128 as a stream cipher. Each fold has its own stream."""
-    stream = hashlib.shake_128(f"{task.data.secret} {task.key}".encode()).digest(len(content))
-    return (np.frombuffer(content, np.uint8) ^ np.frombuffer(stream, np.uint8)).tobytes()
+def _secret(task: Task) -> str:
+    return f"{task.data.secret} {task.key}"
 
 
 @contextmanager
