@@ -24,7 +24,9 @@ def subgroups_of(column: pd.Series, are_codes: bool) -> dict[str, np.ndarray]:
     elif values.dtype.kind == "f" and values.nunique() > MOST_SUBGROUPS and not are_codes:
         values = _quarters(values)
     codes, levels = pd.factorize(values, sort=True)
-    names, codes = [*map(level_name, levels), MISSING], np.where(codes < 0, len(levels), codes)
+    # Values that read alike, as 0.3 and 0.1 + 0.2 do, are one subgroup. A gap has the code -1.
+    places, names = pd.factorize(pd.Index([*map(level_name, levels), MISSING]))
+    codes = places[codes]
     sizes = np.bincount(codes)
     largest = np.argsort(-sizes, kind="stable")[:MOST_SUBGROUPS]
     named = np.sort(largest[sizes[largest] >= MIN_ROWS])

@@ -23,7 +23,9 @@ def level_name(value: object) -> str:
     """Return a value as a label: a whole number without its point, a moment as its day."""
     if isinstance(value, pd.Timestamp):
         return str(value.date())
-    return f"{value:.10g}" if isinstance(value, float) else str(value)
+    if not isinstance(value, float):
+        return str(value)
+    return f"{value:z.0f}" if value.is_integer() and abs(value) < 1e20 else f"{value:.10g}"
 
 
 def short_number(value: float) -> str:

@@ -46,3 +46,5 @@ def test_subgroups_are_levels_quarters_or_periods():
     assert list(sizes(np.arange(101)).items())[:2] == [("up to 25", 26), ("over 25, up to 50", 25)]
     assert len(sizes(np.arange(400) // 10, are_codes=True)) == 31
     assert sizes(pd.date_range("2024-01-01", periods=60)) == {"2024-01": 31, "2024-02": 29}
+    assert sizes([12345678901, 12345678902] * 10) == {"12345678901": 10, "12345678902": 10}
+    assert sizes([0.3, 0.1 + 0.2, 0.5] * 10) == {"0.3": 20, "0.5": 10}
