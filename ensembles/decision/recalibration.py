@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import expit, logit, softmax
+from sklearn.pipeline import Pipeline
 
 from ensembles.decision.logistic import Logistic, fit_logistic
 from ensembles.decision.thresholds import decided_classes, exceeded_by
@@ -51,7 +52,7 @@ class Recalibration(NamedTuple):
     ) -> Self:
         """Fit to what ``model`` said of some rows. Classes are given as places in ``classes_``."""
         n_classes, weights = risks.shape[1], weights / weights.mean()
-        floor = _floor(risks)
+        model, floor = deciding_model(model), _floor(risks)
         prior, scores = Logistic(np.ones(1), np.zeros(n_classes)), np.log(risks.T + floor)[None]
         slopes, offsets = fit_logistic(scores, labels, weights, prior, 1.0, (MIN_SLOPE, MAX_SLOPE))
         mapped = cls(float(slopes[0]), offsets, floor, None, None)
@@ -201,10 +202,17 @@ def original_model(model: Any) -> Any:
     return original_model(model.estimator) if isinstance(model, RecalibratedClassifier) else model
 
 
+def deciding_model(model: Any) -> Any:
+    """Return the fitted classifier inside any pipelines and searches."""
+    if isinstance(model, Pipeline):
+        return deciding_model(model[-1])
+    return deciding_model(model.best_estimator_) if hasattr(model, "best_estimator_") else model
+
+
 def positive_class(model: Any) -> int:
     """Return the place of the class that a fitted model alerts on: its own, or else the last."""
     classes = model.classes_.tolist()
-    if (own := getattr(model, "pos_label_", None)) is not None:
+    if (own := getattr(deciding_model(model), "pos_label_", None)) is not None:
         return int(classes.index(own))
     usual = conventional_positive(classes)
     return len(classes) - 1 if usual is None else usual
@@ -224,7 +232,8 @@ def _decision_weights(
     asked, before = getattr(model, "class_weight", None), getattr(model, "decision_weights_", None)
     if before is None:
         takes_likeliest = (risks[np.arange(len(risks)), decided] > risks.max(axis=1) - 1e-9).all()
-        if not takes_likeliest or isinstance(asked, dict):
+        # LEAT decides by lift, even where each of its rules happens to name the likeliest class.
+        if not takes_likeliest or isinstance(asked, dict) or hasattr(model, "lift"):
             return None
         before = np.ones(len(totals))
     rebalances = asked == "balanced" or getattr(model, "_rebalances", False)

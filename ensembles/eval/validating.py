@@ -20,6 +20,7 @@ from ensembles.datasets.screening import checked_groups, first_spellings, labell
 from ensembles.decision.recalibration import (
     RecalibratedClassifier,
     Recalibration,
+    deciding_model,
     original_model,
     positive_class,
 )
@@ -111,7 +112,8 @@ def validate(
         The money at stake in each row.
     positive : label, default=None
         The class to report on. The default is the model's ``pos_label_``; for a model that has
-        none, 1, true or yes, or else the rarest.
+        none, 1, true or yes, or else the rarest. With three classes or more, it is the
+        ``pos_label`` that the model was given, or else each class has a line.
     drop_unlabelled : bool, default=False
         Whether to leave out the rows that have no label, which are otherwise an error.
     threshold : float, default=None
@@ -154,6 +156,7 @@ def validate(
     weights = None if sample_weight is None else np.asarray(sample_weight, float)
     keep = [*names, groups] if isinstance(X, Examples) and isinstance(groups, str) else names
     roles = with_reported(split_roles(X, y, groups, weights=weights, keep=keep), by, amount)
+    recalibrate = recalibrate or False
     settings = Settings(positive, drop_unlabelled, threshold, recalibrate, predictions, seed, out)
     return validate_cohort(name, model, Cohort("data", roles, model_file=file), settings)
 
@@ -161,6 +164,8 @@ def validate(
 def validate_cohort(name: str, model: Any, cohort: Cohort, settings: Settings) -> Validation:
     """Do the work of ``validate``, and write what it is asked to."""
     check_threshold(settings.threshold)
+    if name == RECALIBRATED:  # which is the report's name for a recalibration of it
+        name = f"./{name}"
     data, codes = _as_dataset(model, cohort, settings)
     fingerprint = keys.digest(keys.data_key(data.X), codes, data.groups, data.weights)
     sources = [str(each.resolve()) for each in cohort.files]
@@ -201,7 +206,9 @@ def _check_destinations(
         raise ValueError("Only this package's models can be saved: use recalibrate=True instead.")
     if settings.predictions is not None and Path(settings.predictions).resolve() == path.resolve():
         raise ValueError("--recalibrate and --predictions name the same file.")
-    if folder and path.parent.resolve() == folder.resolve() and path.name not in folders.OUTPUTS:
+    if folder and path.parent.resolve() == folder.resolve():
+        if path.name in (*folders.OUTPUTS, folders.MANIFEST):
+            raise ValueError(f"{path} is one of the results. Give --recalibrate another name.")
         folder.mkdir(parents=True, exist_ok=True)
     if check_extra_file(path, "--recalibrate", inputs) and not is_model_file(path):
         raise ValueError(f"{path} exists and is not a model. Give --recalibrate another name.")
@@ -217,16 +224,11 @@ def _as_dataset(model: Any, cohort: Cohort, settings: Settings) -> tuple[Dataset
             raise ValueError("sample_weight must hold numbers of 0 or more, and not only 0.")
         roles = roles.only(np.flatnonzero(roles.weights))
     codes, respelt = match_labels(roles.y, classes)
-    positive = None if settings.positive is None else choose_positive(classes, settings.positive)
-    if positive is None and len(classes) == 2:
-        has_own = getattr(model, "pos_label_", None) is not None or len(set(codes)) < 2
-        own = classes.tolist()[positive_class(model)]
-        positive = own if has_own else choose_positive(classes[codes], None)
     data = Dataset(
         cohort.name,
         _features(model, roles.X),
         classes[codes],
-        positive,
+        _reported_class(model, codes, settings.positive),
         groups=None if roles.groups is None else checked_groups(roles.groups),
         notes=(*cohort.notes, *notes, *respelt),
         weights=None if roles.weights is None else roles.weights.to_numpy(),
@@ -236,6 +238,19 @@ def _as_dataset(model: Any, cohort: Cohort, settings: Settings) -> tuple[Dataset
         amount=roles.amount,
     )
     return data, codes
+
+
+def _reported_class(model: Any, codes: np.ndarray, asked: Label | None) -> Label | None:
+    """Return the positive class. Of three or more, there is one only if somebody named it."""
+    classes = np.asarray(model.classes_)
+    if asked is not None:
+        return choose_positive(classes, asked)
+    own = classes.tolist()[positive_class(model)]
+    has_own = getattr(deciding_model(model), "pos_label_", None) is not None
+    if len(classes) != 2:
+        was_named = getattr(deciding_model(original_model(model)), "pos_label", None) is not None
+        return own if has_own and was_named else None
+    return own if has_own or len(set(codes)) < 2 else choose_positive(classes[codes], None)
 
 
 def _features(model: Any, X: pd.DataFrame | Examples) -> pd.DataFrame | Examples:
@@ -277,7 +292,7 @@ def _assess(
         shift = shift_table(model, data.X)
     threshold = settings.threshold
     if threshold is None and positive == positive_class(model):
-        own = getattr(model, "threshold_", None)
+        own = getattr(deciding_model(model), "threshold_", None)
         threshold = float(own) if isinstance(own, float) and 0 < own < 1 else None
     return Validation(
         Assessment(data, classes, held_out, threshold, settings.seed),

@@ -97,7 +97,7 @@ def at_false_alarm_rates(tally: Tally, rates: tuple[float, ...]) -> Figures:
     found: Figures = {}
     sums = _cumulated(tally)
     totals = Alerts(*(each[:, -1] for each in sums))
-    for rate in rates:
+    for rate in rates if totals.alarms[0] else ():  # without a negative row there is no such rate
         alerts, last = _until(sums, sums.alarms, rate * totals.alarms)
         found |= _of_alerts(alerts, totals, FALSE_ALARMS, rate)
         found[Key("specificity", FALSE_ALARMS, rate)] = Figure(np.full(len(last), 1 - rate))

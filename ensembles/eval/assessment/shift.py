@@ -86,11 +86,12 @@ def _stability(before: np.ndarray, after: np.ndarray) -> dict[str, Any]:
 
 
 def _shares_of_ones(cuts: np.ndarray, before: np.ndarray, known: np.ndarray) -> dict[str, str]:
-    """Describe a column of 0 and 1, whose median says little, if training's cuts part the two."""
-    if cuts[0] != 0 or len(known) < MIN_ROWS:
+    """Describe a column of 0 and 1, whose median says little."""
+    if len(known) < MIN_ROWS:
         return {}
+    zeros = before[: max((cuts == 0).sum(), 1)].sum()  # under cuts that are all 1, the first bin
     return {
-        "training": f"{1 - before[0] / before[:-1].sum():.1%} are 1",
+        "training": f"{1 - zeros / before[:-1].sum():.1%} are 1",
         "now": f"{known.mean():.1%} are 1",
     }
 

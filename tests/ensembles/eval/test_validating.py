@@ -11,6 +11,8 @@ from scipy.special import expit, logit
 from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import recall_score, roc_auc_score
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
 from ensembles import (
@@ -69,6 +71,19 @@ def test_shift_finds_moved_numbers_new_levels_and_new_gaps(model):
     assert "large" not in validate(model, *cohort(25, 4)).shift["shift"].tolist()
 
 
+@pytest.mark.parametrize("usual", [0, 1])
+def test_shift_finds_a_move_from_a_value_that_nearly_all_rows_had(usual):
+    def with_unusual(share):
+        is_usual = X.index >= share * len(X)
+        return X.assign(flag=(is_usual == usual) * 1, oxygen=np.where(is_usual, 100, 90 - X["bmi"]))
+
+    X, y = OLD
+    result = validate(EATClassifier().fit(with_unusual(0.04), y), with_unusual(0.6), y)
+    shift = result.shift.set_index("column")
+    assert shift.index[shift["shift"] == "large"].sort_values().tolist() == ["flag", "oxygen"]
+    assert shift.at["flag", "training"] == ["4.0% are 1", "96.0% are 1"][usual]
+
+
 def test_a_model_of_format_1_says_what_it_cannot_compare():
     saved = Path(__file__).parents[1] / "saved"
     old = load(saved / "v1-ubeat.zip")
@@ -103,6 +118,12 @@ def test_what_cannot_be_validated_is_refused(model):
         validate(model, X, y * 0, recalibrate=True)
     with pytest.raises(NotFittedError):
         validate(C45Classifier(), X, y)
+
+
+def test_a_cohort_of_cases_alone_has_no_specificity(model, tmp_path):
+    X, y = cohort(60, 5)
+    figures = validate(model, X, np.ones_like(y), out=tmp_path).figures
+    assert figures.query("figure == 'specificity'")["value"].isna().all()
 
 
 def test_a_cohort_without_a_case_and_other_libraries_models(model, tmp_path):
@@ -155,6 +176,26 @@ def test_a_recalibrated_model_has_true_risks_and_decides_as_was_asked(unfitted, 
         assert (alerts == (risks > rule)).all()
 
 
+def test_a_pipeline_or_a_search_is_taken_for_the_model_inside_it():
+    (X, y), (later, truth) = ((X.drop(columns="ward"), y) for X, y in (OLD, NEW))
+    piped = make_pipeline(AdditiveClassifier(recall=0.8, pos_label=0, random_state=0)).fit(X, y)
+    result = validate(piped, later, truth, recalibrate=True)
+    assert (result.assessment.label, result.assessment.threshold) == (0, piped[-1].threshold_)
+    assert result.recalibrated.predict(later)[truth == 0].mean() == pytest.approx(0.2, abs=0.002)
+    search = GridSearchCV(LogisticRegression(class_weight="balanced"), {"C": [1]}).fit(X, y)
+    recalibrated = RecalibratedClassifier(search).fit(later, truth)
+    assert recalibrated.threshold_ == pytest.approx(truth.mean())
+
+
+def test_recalibrated_rules_still_alert_where_the_class_is_rarer():
+    X, _ = OLD
+    rules = LEATClassifier().fit(X, X["age"] > 1)
+    rarer = (X["age"] > 1) & (X.index % 4 == 0)
+    alerts = RecalibratedClassifier(rules).fit(X, rarer).predict(X)
+    assert alerts.any()
+    assert (alerts == rules.predict(X)).all()
+
+
 def test_the_map_is_statsmodels_and_a_second_replaces_the_first(model):
     X, y = NEW
     design = sm.add_constant(logit(model.predict_proba(X)[:, 1]))
@@ -173,12 +214,31 @@ def test_a_recalibrated_models_reasons_add_up_to_its_new_risk(kind):
     assert (explanation.contributions * model.explain(X).contributions > -1e-6).all(axis=None)
 
 
+def test_a_recalibration_takes_the_place_of_nothing(model, tmp_path):
+    X, y = cohort(300, 5)
+    save(model, path := tmp_path / "recalibrated")
+    assert validate(path, X, y, recalibrate=True).predictions["model"].nunique() == 2
+    assert validate(path, X, y, recalibrate=None).recalibrated is None
+    with pytest.raises(ValueError, match="one of the results"):
+        validate(path, X, y, recalibrate=tmp_path / "out" / "run.json", out=tmp_path / "out")
+
+
 def test_no_row_judges_a_recalibration_that_it_took_part_in(model):
     X, y = cohort(150, 6, 1.0)
     result = validate(model, X, y, recalibrate=True)
     shown = result.predictions.query("model == 'recalibrated'")["risk"].to_numpy()
     flattered = result.recalibrated.predict_proba(X)[:, 1]
     assert np.log(np.abs(1 - y - shown)).sum() < np.log(np.abs(1 - y - flattered)).sum() - 0.1
+
+
+def test_of_three_classes_the_one_that_the_model_was_given_is_reported():
+    X, y = cohort(600, 5)
+    labels = np.where(y, "ill", np.where(X["noise"] > 1.7, "rarest", "well"))
+    fitted = AdditiveClassifier(pos_label="ill", random_state=0).fit(X, labels)
+    for each in (fitted, RecalibratedClassifier(fitted).fit(X, labels)):
+        result = validate(each, X, labels)
+        assert result.assessment.label == "ill"
+        assert result.predictions["risk"].tolist() == each.predict_proba(X)[:, 0].tolist()
 
 
 def test_three_classes_and_linked_tables():

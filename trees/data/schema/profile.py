@@ -67,8 +67,13 @@ class Profile(NamedTuple):
 
 
 def histogram(values: np.ndarray, cuts: np.ndarray, is_text: np.ndarray) -> np.ndarray:
-    """Count each column's values up to each cut, or of each level; then the others and the gaps."""
-    numbers = np.diff([(values <= cut).sum(axis=0) for cut in cuts], axis=0, prepend=0)
+    """Count each column's values up to each cut, or of each level; then the others and the gaps.
+
+    A value that is several cuts has a bin of its own, apart from the lower values.
+    """
+    ends = cuts.copy()
+    ends[:-1] = np.where(cuts[:-1] == cuts[1:], np.nextafter(cuts[:-1], -np.inf), cuts[:-1])
+    numbers = np.diff([(values <= end).sum(axis=0) for end in ends], axis=0, prepend=0)
     if is_text.any():
         levels = values[:, is_text]
         numbers[:, is_text] = [(levels == code).sum(axis=0) for code in cuts[:, is_text]]
