@@ -264,11 +264,18 @@ class Comparison:
     def on_best(self) -> list[str]:
         """Return a few sentences on the best model."""
         if len(self.datasets) == 1:
-            only = self.detailed.values()
-            return [line for each in only for line in findings.on_model(each, each.models[0])]
+            return [line for each in self.detailed.values() for line in self.on_best_of(each)]
         if self.ranked.empty:
             return []
         return list(findings.on_suite(self.summary, self.metric, len(self.ranked), self.pooled))
+
+    def on_best_of(self, assessment: Assessment) -> list[str]:
+        """Return a few sentences on the first model of one data set."""
+        best = assessment.models[0]
+        if assessment.data.positive is None:  # a fold's AUROC is then a mean over the classes
+            return list(findings.on_model(assessment, best))
+        fold_auroc = self.means("auroc").at[assessment.data.name, best]
+        return list(findings.on_model(assessment, best, fold_auroc))
 
     def findings(self) -> list[str]:
         """Return the few lines with which the page opens."""

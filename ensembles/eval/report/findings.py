@@ -13,17 +13,24 @@ from ensembles.eval.report import suite
 from ensembles.eval.report.figure_tables import main_top
 from ensembles.eval.report.wording import NAMES, OPERATING, percent, with_interval
 
+_FAR_APART = 0.03  # a pooled AUROC and the mean over the folds
 
-def on_model(assessment: Assessment, model: str) -> Iterator[str]:
+
+def on_model(assessment: Assessment, model: str, fold_auroc: float = np.nan) -> Iterator[str]:
     """Say who was studied, and how well one model ranks, is calibrated and decides."""
 
     def show(figure: str, rule: str = "", at: float = 0.0) -> str:
         return with_interval(figure, assessment.get(model, figure, rule, at))
 
     yield _on_rows(assessment)
-    if not np.isnan(assessment.get(model, "auroc")["value"]):
+    if not np.isnan(pooled := assessment.get(model, "auroc")["value"]):
         ranks = f"AUROC {show('auroc')}, average precision {show('average_precision')}"
         yield f"{model}: {ranks}. Brackets hold 95% intervals."
+    if abs(pooled - fold_auroc) > _FAR_APART:
+        yield (
+            f"Within a fold its AUROC is {fold_auroc:.3f} on average. The pooled figures also "
+            "compare rows of different folds, whose prevalences or fitted models differ."
+        )
     rule, at, where = OWN, 0.0, f"{model} gives no probabilities. By its own decisions"
     if model in assessment.risk_models:
         calibration = f"slope {show('calibration_slope')}, O/E {show('observed_expected')}"

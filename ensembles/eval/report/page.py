@@ -15,7 +15,6 @@ from ensembles.eval.assessment.cohort import MOST_COLUMNS
 from ensembles.eval.metrics.names import METRICS
 from ensembles.eval.metrics.privacy import MIN_CELL, MIN_ROWS
 from ensembles.eval.report.comparison import Comparison
-from ensembles.eval.report.findings import on_model
 from ensembles.eval.report.tables import cells, make_numbers, make_tables, numeric, to_latex
 from ensembles.eval.report.validation import Validation
 from ensembles.eval.report.wording import percent
@@ -64,7 +63,7 @@ def _template(name: str) -> jinja2.Template:
     environment.filters |= {"cells": cells, "numeric": numeric, "base64": base64.b64encode}
     environment.filters |= {"percent": percent, "split_interval": _split_interval}
     environment.filters["headings"] = re.compile(r'<h2 id="(\w[\w-]*)">([\w ]+)</h2>').findall
-    environment.globals |= {"METRICS": METRICS, "N_DRAWS": N_DRAWS, "on_model": on_model}
+    environment.globals |= {"METRICS": METRICS, "N_DRAWS": N_DRAWS}
     environment.globals |= {
         "MIN_CELL": MIN_CELL,
         "MIN_ROWS": MIN_ROWS,

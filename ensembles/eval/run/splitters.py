@@ -11,6 +11,7 @@ from ensembles.datasets import Dataset
 from ensembles.eval.metrics.privacy import MIN_ROWS, MOST_LEVELS
 from ensembles.eval.protocol import Protocol
 from trees.data.folds import Split
+from trees.logic import Examples
 
 
 def make_splits(data: Dataset, protocol: Protocol) -> list[Split]:
@@ -53,8 +54,15 @@ def check_splits(data: Dataset, splits: list[Split]) -> list[str]:
             "The folds that you chose put copied rows, or one subject's rows, on both sides, which "
             "flatters the scores. A number of folds, as in cv=5, keeps them together."
         )
-    if (time := data.time) is not None and any(time[a].max() > time[b].min() for a, b in splits):
-        notes.append("The folds that you chose train on rows later than some that they test.")
+    if (time := data.time) is not None:
+        lead = min(time[test].min() - time[train].max() for train, test in splits)
+        if lead < 0:
+            notes.append("The folds that you chose train on rows later than some that they test.")
+        elif isinstance(data.X, Examples) and lead < data.X.gap:
+            notes.append(
+                "The folds that you chose train on rows within the label delay of some that they "
+                "test, whose labels would not be known yet."
+            )
     return notes
 
 
@@ -96,6 +104,8 @@ def _mask(given: ArrayLike, positions: np.ndarray, n_given: int) -> np.ndarray:
     """Mark the ``positions`` that are among some rows, given as numbers or as a mask."""
     rows = np.asarray(given)
     if rows.dtype == bool:
+        if rows.shape != (n_given,):
+            raise ValueError(f"cv gives a mask of {rows.size:,} values for {n_given:,} rows.")
         rows = np.flatnonzero(rows)
     if rows.ndim != 1 or (len(rows) and rows.dtype.kind not in "iu"):
         raise TypeError

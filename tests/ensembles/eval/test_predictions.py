@@ -22,6 +22,7 @@ from ensembles.eval.report.plots.scores import undivided_runs
 from ensembles.eval.report.statistics import Significance
 from ensembles.eval.report.tables import make_tables
 from tests.ensembles.eval.samples import NB, Logged, accounts, fits, table, write_table
+from tests.logs import payments
 
 compare = partial(ensembles.eval.compare, n_jobs=0, models={"nb": NB}, cv=2)
 SITES = np.array(["York", "Ely", "Hull", "Bath"]).repeat(30)
@@ -94,6 +95,26 @@ def test_sites_name_their_folds_and_one_without_a_case_still_counts():
     assert (ely["positives"], ely["AUROC"], ely["observed/expected"][:4]) == (0, "–", "0.00")
 
 
+@pytest.mark.parametrize(("gap", "is_noted"), [(0, True), (120, False)])
+def test_folds_that_train_on_labels_not_yet_known_get_a_note(gap, is_noted):
+    log = {"time": "at", "entities": ["card"], "label_delay": "3D", "models": "logistic"}
+    cv = splitters.TimeSeriesSplit(2, gap=gap)
+    result = compare(payments(n=900), target="fraud", cv=cv, **log)
+    assert ("label delay of some" in result.datasets["notes"].item()) == is_noted
+
+
+def test_the_summary_says_when_sites_alone_move_the_pooled_auroc():
+    X, _ = table(600)
+    sites = np.arange(600) % 3
+    y = np.random.default_rng(1).random(600) < np.array([0.05, 0.2, 0.5])[sites]
+    result = compare(X, y, groups=sites, cv="leave-one-group-out")
+    assert result.assessment().get("nb", "auroc")["value"] < 0.35
+    assert f"Within a fold its AUROC is {result.scores['auroc'].mean():.3f}" in result.findings()[2]
+    classes = np.where(y, "rare", np.where(X["a"] > 0, "high", "low"))
+    for plain in (compare(*table()), compare(X, classes)):
+        assert not any("Within a fold" in line for line in plain.findings())
+
+
 def test_single_rows_as_folds_are_ranked_by_brier_and_name_nobody():
     X, y = table(40)
     names = [f"Ann{i}" for i in range(40)]
@@ -109,6 +130,7 @@ def test_single_rows_as_folds_are_ranked_by_brier_and_name_nobody():
         ({"cv": "leave-one-group-out"}, "needs groups"),
         ({"cv": [(np.arange(70), np.arange(60, 120))]}, "rows that trained it"),
         ({"cv": [(np.arange(60), np.arange(60, 121))]}, "names the row 120"),
+        ({"cv": [(np.arange(60) < 30, np.arange(60) >= 30)]}, "mask of 60 values for 120 rows"),
         ({"cv": [1, 2]}, "pairs of the training rows"),
         ({"cv": splitters.KFold}, "cv must be"),
         ({"by": "absent"}, "'absent' is not a column"),
