@@ -14,6 +14,7 @@ from trees.typing import State
 BLOCK = 32  # rows; each block by itself covers every column's distribution evenly
 MAX_BLOCKS = 16
 MIXED = 4  # training rows in each made-up one
+FEWEST_CASES = 20  # groups, for each to be taken for a person, whose rows are not to be mixed
 MAX_CELLS = 2**18  # a table of thousands of columns gets fewer blocks
 
 
@@ -27,8 +28,8 @@ class Reference(NamedTuple):
     def of(cls, training: Training, columns: np.ndarray) -> Self:
         """Make rows with the training rows' distribution of each column, and their dependence.
 
-        A row takes the mean ranks of several training rows that are alike. Each column's quantiles
-        are then dealt out in the order of those means.
+        A row takes the mean ranks of several training rows that are alike, but not of one group.
+        Each column's quantiles are then dealt out in the order of those means.
         """
         affordable = max(MAX_CELLS // (BLOCK * max(len(columns), 1)), 2)
         n_blocks = min(-(-len(training.labels) // BLOCK), affordable, MAX_BLOCKS)
@@ -40,7 +41,7 @@ class Reference(NamedTuple):
         score_ranks(keys, order, ndtri((np.arange(len(rows)) + 0.5) / len(rows)), ranks)
         shares = (np.arange(BLOCK * n_blocks) + 0.5) / (BLOCK * n_blocks)
         quantiles = _quantiles(sample, order, weights, shares, is_text)
-        mixed = _mixed_ranks(ranks, labels, weights, shares)
+        mixed = _mixed_ranks(ranks, labels, _cases(training, rows), weights, shares)
         # Each block takes every n-th row and every n-th quantile.
         shape = len(columns), BLOCK, n_blocks
         mixed, quantiles = (each.reshape(shape).transpose(0, 2, 1) for each in (mixed, quantiles))
@@ -85,6 +86,13 @@ def weighted_sample(training: Training, most: int) -> tuple[np.ndarray, np.ndarr
     return rows, weights / weights.sum()
 
 
+def _cases(training: Training, rows: np.ndarray) -> np.ndarray:
+    """Return whose each row is. A few groups are sites, say, and then each row is its own case."""
+    if training.groups is None or len(np.unique(training.groups[rows])) < FEWEST_CASES:
+        return rows
+    return np.asarray(training.groups[rows])
+
+
 def _sort_keys(sample: np.ndarray, is_text: np.ndarray, is_rare: np.ndarray) -> np.ndarray:
     """Put gaps last, and levels in the order of their share of rare rows, as a model does."""
     keys = np.fmin(sample, np.inf)
@@ -113,11 +121,19 @@ def _quantiles(
 
 
 def _mixed_ranks(
-    ranks: np.ndarray, labels: np.ndarray, weights: np.ndarray, shares: np.ndarray
+    ranks: np.ndarray,
+    labels: np.ndarray,
+    cases: np.ndarray,
+    weights: np.ndarray,
+    shares: np.ndarray,
 ) -> np.ndarray:
-    """Return the summed ranks of runs of alike rows, with a row for each column."""
+    """Return the summed ranks of alike rows of different cases, with a row for each column."""
     rows, class_ends = np.arange(len(labels)), labels.searchsorted(labels, side="right")
     order_by_likeness(ranks, rows, class_ends, np.empty((3, ranks.shape[1])))
     middles = np.cumsum(weights[rows]).searchsorted(shares)
-    mixed = sum(ranks[rows.take(middles + k - MIXED // 2, mode="wrap")] for k in range(MIXED))
+    starts = np.flatnonzero(np.diff(cases[rows], prepend=-1))  # of each run of one case's rows
+    sizes = np.diff(starts, append=len(rows))
+    own = starts.searchsorted(middles, side="right") - 1
+    runs = (own + np.arange(MIXED)[:, None] - MIXED // 2) % len(starts)
+    mixed = sum(ranks[rows[starts[run] + (middles - starts[own]) % sizes[run]]] for run in runs)
     return np.transpose(mixed)

@@ -117,3 +117,13 @@ def test_a_value_is_shown_as_it_was_written(value, unit, words):
 def test_a_risk_is_shown_with_two_digits():
     risks = 0.11, 0.057, 0.0012, 0.1, 0.9991, 0
     assert list(map(percent, risks)) == ["11%", "5.7%", "0.12%", "10%", "99.91%", "0%"]
+
+
+def test_reference_rows_give_away_no_person_who_has_many_rows():
+    rng, groups = np.random.default_rng(0), np.repeat(np.arange(60), 15)
+    people, is_ill = rng.normal(size=(60, 10)), np.arange(60) < 15
+    visits = people[groups] + 0.01 * rng.normal(size=(len(groups), 10))
+    made = Reference.of(Training.of(visits, is_ill[groups], None, None, groups), np.arange(10))
+    distances = np.sqrt(np.square(made.values.T[:, None] - people).mean(axis=2))
+    assert np.median(distances.min(axis=0)) > 0.35  # 0.65 for new people
+    assert distances.min() > 0.1
