@@ -5,6 +5,7 @@ from functools import cache, reduce
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import rel_entr
 
 from trees.data.training import Training
 from trees.engine.tree import FlatTree
@@ -12,6 +13,7 @@ from trees.inspection.rules import Condition, paths
 
 MAX_CONDITIONS = 4
 MOST_OF_A_TREE = 25  # nodes for each class, those with the most rows beyond the target
+LEAST_EVIDENCE = 4.0  # nats, for a condition to stay: one of noise seldom has as much
 Z = 1.645  # a one-sided bound of 95%
 
 Premise = tuple[tuple[int, Condition], ...]
@@ -59,34 +61,54 @@ def rows_per_case(training: Training) -> float:
 
 
 def candidates_of(
-    trees: Sequence[FlatTree], training: Training, rows: np.ndarray, targets: np.ndarray, fold: int
+    trees: Sequence[FlatTree],
+    training: Training,
+    rows: np.ndarray,
+    factors: np.ndarray,
+    targets: np.ndarray,
+    fold: int,
 ) -> list[Candidate]:
-    """Return the distinct rules of some trees, which were grown on ``rows``."""
+    """Return the rules of some trees, which were grown on ``rows`` with class ``factors``."""
     values, weights = np.asfortranarray(training.values[rows]), row_weights(training)[rows]
     is_class = [weights * (training.labels[rows] == c) for c in range(len(targets))]
     meets = cache(lambda part: covered_by((part,), values))
 
     @cache
-    def least(premise: Premise, c: int) -> float:
+    def counts(premise: Premise, c: int) -> np.ndarray:
         covered = np.flatnonzero(reduce(np.logical_and, map(meets, premise)))
-        return float(least_share(is_class[c][covered].sum(), weights[covered].sum()))
+        return np.array([is_class[c][covered].sum(), weights[covered].sum()])
 
     def simplified(premise: Premise, c: int) -> Premise:
-        """Drop the conditions without which the share is as sure, and those that are too many."""
+        """Drop the conditions whose worth may be luck, and those that are too many."""
         while len(premise) > 1:
             shorter = [premise[:i] + premise[i + 1 :] for i in range(len(premise))]
-            best = max(shorter, key=lambda each: least(each, c))
-            if least(best, c) < least(premise, c) and len(premise) <= MAX_CONDITIONS:
+            losses = [_evidence(counts(premise, c), counts(each, c)) for each in shorter]
+            if min(losses) > LEAST_EVIDENCE and len(premise) <= MAX_CONDITIONS:
                 break
-            premise = best
+            premise = shorter[np.argmin(losses)]
         return premise
 
     found = []
     for tree in trees:
         premises = {node: tuple(sorted(path.items())) for node, path in paths(tree)}
+        masses = tree.values * tree.weights[:, None] / factors
         for c in np.flatnonzero(targets < 1).tolist():
-            excess = (tree.values[:, c] - targets[c]) * tree.weights
+            excess = masses[:, c] - targets[c] * masses.sum(axis=1)
             for node in np.argsort(-excess, kind="stable")[:MOST_OF_A_TREE].tolist():
                 if node and excess[node] > 0:
                     found.append(Candidate(simplified(premises[node], c), c, fold))
-    return list(dict.fromkeys(found))
+    return found
+
+
+def information(hits: float, n: float, share: float) -> float:
+    """Return how much likelier, in nats, some hits are at their own rate than at ``share``."""
+    return float(rel_entr(hits, n * share) + rel_entr(max(n - hits, 0), n * max(1 - share, 1e-12)))
+
+
+def _evidence(narrow: np.ndarray, wide: np.ndarray) -> float:
+    """Return the information in a condition, from the hits and rows with it and without."""
+    (hits, n), (other_hits, other_n) = narrow, (wide - narrow).clip(0)
+    if hits * other_n <= other_hits * n:
+        return 0.0
+    share = wide[0] / wide[1]
+    return information(hits, n, share) + information(other_hits, other_n, share)

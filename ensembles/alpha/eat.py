@@ -36,8 +36,11 @@ class AlphaForest(ForestClassifier):
             for alpha, tree in pairs
         ]
 
-    def _grow_trees(self, training: Training, rows: np.ndarray) -> list[FlatTree]:
-        weights = training.growing_weights[rows]
+    def _grow_trees(
+        self, training: Training, rows: np.ndarray, factors: np.ndarray
+    ) -> list[FlatTree]:
+        """Grow a tree for each α on some rows, with each class's weights times its factor."""
+        weights = training.weights[rows] * factors[training.labels[rows]]
         return [self._member(a).counted_tree(training, rows, weights, 0) for a in self.alphas]
 
     def _member(self, alpha: float) -> AlphaTreeClassifier:
@@ -93,5 +96,6 @@ class EATClassifier(AlphaForest, AveragingClassifier):
         """Grow the trees."""
         check_parameters(self, CONSTRAINTS)
         training = Training.of(as_table(X), y, sample_weight, self.class_weight)
-        self._keep_fit(join(self._grow_trees(training, np.arange(len(training.labels)))), training)
+        trees = self._grow_trees(training, np.arange(len(training.labels)), training.class_factors)
+        self._keep_fit(join(trees), training)
         return self

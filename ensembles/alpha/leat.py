@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import field
+from itertools import product
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
@@ -38,15 +39,15 @@ class LEATClassifier(AlphaForest):
 
     Each class but the commonest has a target share: ``lift`` times its prior, and at most halfway
     from the prior to 1. The nodes above it are candidates. A rule is kept if it is above the target
-    on rows that did not grow it, among those that no rule kept before covers. A quarter of the rows
-    play no part in this, and give each rule's held-out figures.
+    on rows that did not grow it, and catches some that no rule kept before covers. A quarter of the
+    rows play no part in this, and give each rule's held-out figures.
 
     A row gets the class shares of the first rule that covers it, or else those of the other rows.
 
     Parameters
     ----------
     alphas : sequence of float, default=(0, 0.5, 1, 2)
-        A tree is grown for each α, on each of three inner folds.
+        A plain and a class-balanced tree are grown for each α, on each of three inner folds.
     lift : float, default=2.0
         The lift that a rule must exceed.
     max_rules : int, default=12
@@ -105,11 +106,14 @@ class LEATClassifier(AlphaForest):
         folds = np.full(len(is_test), -1)
         folds[~is_test] = training.folds(np.flatnonzero(~is_test), N_FOLDS, rng)
         targets, trees, candidates = lift_targets(training.priors, self.lift), [], []
-        for fold in range(N_FOLDS):
+        # Plain trees find small, pure pockets, and balanced ones wide rules that catch most rows.
+        plain, balanced = np.ones(len(counts)), 1 / (len(counts) * training.priors.clip(1e-12))
+        for fold, factors in product(range(N_FOLDS), (plain, balanced)):
             growing = np.flatnonzero(~is_test & (folds != fold))
             if len(growing):
-                trees += (grown := self._grow_trees(training, growing))
-                candidates += candidates_of(grown, training, growing, targets, fold)
+                trees += (grown := self._grow_trees(training, growing, factors))
+                candidates += candidates_of(grown, training, growing, factors, targets, fold)
+        candidates = list(dict.fromkeys(candidates))
         chosen = select_rules(candidates, training, folds, targets, self.max_rules)
         self._keep_fit(join(trees), training)
         self._rules: RuleList | LeafRules = RuleList.of(chosen, training, folds)

@@ -3,6 +3,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import expit
 from scipy.stats import binomtest
 
 import keel
@@ -115,3 +116,30 @@ def test_a_file_of_version_1_keeps_all_its_leaves(tmp_path):
         np.testing.assert_allclose(model.predict_proba(X)[:, 1], expected, rtol=1e-12)
         assert len(model.rules_) > 12
         assert model.rules_["held_out_precision"].isna().all()
+
+
+def test_conditions_on_noise_are_dropped():
+    for seed in range(3):
+        assert not LEATClassifier().fit(*pockets(8000, seed)).feature_importances_[5:].any()
+
+
+def test_weak_rules_follow_a_strong_one():
+    def slopes(n, seed):
+        rng = np.random.default_rng(seed)
+        X = rng.normal(size=(n, 8))
+        return X, rng.random(n) < expit(0.7 * X[:, :5].sum(axis=1) - 3)
+
+    (X, y), models = slopes(10_000, 9), [LEATClassifier().fit(*slopes(1500, s)) for s in range(4)]
+    assert np.mean([model.predict(X)[y].mean() for model in models]) > 0.35
+    assert min(y[model.predict(X)].mean() for model in models) > 1.8 * y.mean()
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_small_tables_with_gaps_and_uneven_weights_give_figures():
+    rng = np.random.default_rng(0)
+    for n in [12, 60, 400] * 5:
+        X = np.where(rng.random((n, 3)) < 0.2, np.nan, rng.normal(size=(n, 3)).round())
+        y = np.append([0, 1], ((X[:, 0] > 0) + 2 * (X[:, 1] > 0))[2:])
+        model = LEATClassifier().fit(X, y, sample_weight=1000 * rng.random(n) ** 4)
+        assert np.isfinite(model.feature_importances_).all()
+        np.testing.assert_allclose(model.predict_proba(X).sum(axis=1), 1)
