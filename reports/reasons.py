@@ -1,7 +1,7 @@
 """How often each model's reasons agree with permutation SHAP, and what they cost."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,7 @@ ENSEMBLES = ["blend", "boosted", "additive", "ubeat", "beat"]
 FEW_TREES = ["c45", "cart", "eat"]
 MOST_ROWS, N_ALERTS = 10_000, 20
 BACKGROUND, EVALUATIONS, N_POOLED = 100, 300, 10
+N_ORDERS = 1000  # in each half of the long run
 LEAST_RISK, LEAST_SIZE = 1e-6, 0.01
 
 
@@ -51,6 +52,16 @@ def build(report: Report) -> None:
     )
     report.table(_pooled(figures[figures["model"].isin(ENSEMBLES)], "table"), digits=2)
     report.csv("figures", figures.set_index(["table", "model"]))
+    report.text(
+        "## Single trees and EAT against a long run",
+        f"Their log-odds jump, so {N_POOLED} permutations often miss the top reason. The long run "
+        f"is the same method, written in the script, with {2 * N_ORDERS:,} permutations for each "
+        "alert and a random training row for each. The alerts are those above, of all tables.",
+    )
+    rows = [_measure_at_length(data, name) for data in datasets for name in FEW_TREES]
+    figures = pd.DataFrame([row for row in rows if row])
+    report.table(_pooled(figures, "model"), digits=2)
+    report.csv("long-run", figures.set_index(["table", "model"]))
 
 
 def _datasets(report: Report) -> Iterator[Dataset]:
@@ -86,13 +97,18 @@ def _card_log(log: pd.DataFrame) -> Dataset:
     return Dataset("card log", X, y, positive=1)
 
 
-def _measure(data: Dataset, name: str) -> dict[str, Any]:
+def _fitted(data: Dataset, name: str) -> tuple[Any, pd.DataFrame, pd.DataFrame]:
+    """Return a model, the half of the rows that it was fitted on, and its alerts in the other."""
     train, test, y, _ = train_test_split(
         data.X, data.y, test_size=0.5, stratify=data.y, random_state=0
     )
     model = make_model(name)
     model.set_params(**{"random_state": 0} if name in ENSEMBLES else {}).fit(train, y)
-    alerts = test[model.predict(test) == 1][:N_ALERTS]
+    return model, train, test[model.predict(test) == 1][:N_ALERTS]
+
+
+def _measure(data: Dataset, name: str) -> dict[str, Any]:
+    model, train, alerts = _fitted(data, name)
     if not len(alerts):
         return {}
     with allow_unfamiliar():  # alerts are unlike most rows, and so are SHAP's mixtures
@@ -117,25 +133,59 @@ def _measure(data: Dataset, name: str) -> dict[str, Any]:
     return figures | {"CPU ms an alert": 1000 * seconds / len(alerts)}
 
 
-def _shap(
-    model: Any, train: pd.DataFrame, alerts: pd.DataFrame, n_evaluations: int, seed: int
-) -> np.ndarray:
-    """Return permutation SHAP values. It mixes numbers, so each cell is its place in its column."""
-    import shap
+def _measure_at_length(data: Dataset, name: str) -> dict[str, Any]:
+    model, train, alerts = _fitted(data, name)
+    if not len(alerts):
+        return {}
+    with allow_unfamiliar():
+        ours = model.explain(alerts).contributions.reindex(columns=train.columns, fill_value=0.0)
+        halves = [_long_run(model, train, alerts, seed) for seed in (1, 2)]
+    top, signs = _agreement(ours.to_numpy(), np.mean(halves, axis=0))
+    figures = {"table": data.name, "model": name, "alerts": len(alerts), "top": top, "signs": signs}
+    return figures | {"top: half with half": _agreement(*halves)[0]}
 
-    cells = pd.concat([alerts, train.sample(BACKGROUND, random_state=seed)])
+
+def _long_run(model: Any, train: pd.DataFrame, alerts: pd.DataFrame, seed: int) -> np.ndarray:
+    """Return permutation Shapley values, with another training row for each order of columns."""
+    places, log_odds = _by_places(model, pd.concat([alerts, train]))
+    rng, n_columns, found = np.random.default_rng(seed), train.shape[1], []
+    for alert in places[: len(alerts)]:
+        starts = rng.choice(places[len(alerts) :], N_ORDERS)
+        turns = rng.random((N_ORDERS, n_columns)).argsort(axis=1)
+        is_taken = turns[:, None] < np.arange(n_columns + 1)[:, None]
+        paths = np.where(is_taken, alert, starts[:, None]).reshape(-1, n_columns)
+        steps = np.diff(log_odds(paths).reshape(N_ORDERS, -1))
+        found.append(np.take_along_axis(steps, turns, axis=1).mean(axis=0))
+    return np.array(found)
+
+
+def _by_places(
+    model: Any, cells: pd.DataFrame
+) -> tuple[np.ndarray, Callable[[np.ndarray], np.ndarray]]:
+    """Return each cell's place among its column's values, and the log-odds of rows of places."""
     codes, distinct = zip(
         *(pd.factorize(cells[c], use_na_sentinel=False) for c in cells), strict=True
     )
     distinct = [each if each.dtype.kind in "biuf" else pd.Categorical(each) for each in distinct]
     least = 0.0 if hasattr(model, "threshold_") else LEAST_RISK  # a tree's risk can be 0 or 1
-    places = np.column_stack(codes).astype(float)
 
     def log_odds(rows: np.ndarray) -> np.ndarray:
-        columns = (own.take(at) for own, at in zip(distinct, rows.T.astype(int), strict=True))
+        by_column = rows.T.astype(np.intp, order="C")
+        columns = (own.take(at) for own, at in zip(distinct, by_column, strict=True))
         risks = model.predict_proba(pd.DataFrame(dict(zip(cells, columns, strict=True))))
         return np.diff(np.log(risks.clip(least)))[:, 0]
 
+    return np.column_stack(codes).astype(np.float32), log_odds
+
+
+def _shap(
+    model: Any, train: pd.DataFrame, alerts: pd.DataFrame, n_evaluations: int, seed: int
+) -> np.ndarray:
+    """Return the ``shap`` package's values. It mixes numbers, so it is given the cells' places."""
+    import shap
+
+    cells = pd.concat([alerts, train.sample(BACKGROUND, random_state=seed)])
+    places, log_odds = _by_places(model, cells)
     masker = shap.maskers.Independent(places[len(alerts) :], max_samples=BACKGROUND)
     explainer = shap.PermutationExplainer(log_odds, masker, seed=seed)
     found = explainer(places[: len(alerts)], max_evals=n_evaluations, batch_size=1000, silent=True)
