@@ -42,7 +42,7 @@ ESTIMATORS = [
 
 
 def excused(estimator):
-    if isinstance(estimator, RiskClassifier | GeneticTree):
+    if isinstance(estimator, RiskClassifier | GeneticTree | ensembles.LEATClassifier):
         return {"check_sample_weight_equivalence_on_dense_data": "rows are sampled"}
     return {}
 

@@ -46,6 +46,8 @@ def fit(options: Namespace) -> None:
         print(f"It alerts where the risk of {data.positive!r} is above {model.threshold_:.4g}.")
     if attributes := getattr(model, "attributes_", None):
         print(f"It constructed {listing(attributes)}.")
+    if (rules := getattr(model, "rules_", None)) is not None:
+        print(f"Rules that held on held-out rows: {len(rules) or 'none, so it never alerts'}.")
     print(f"Saved {name} as {out}.")
 
 

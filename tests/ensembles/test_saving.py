@@ -270,3 +270,9 @@ def test_a_constructed_attribute_out_of_range_is_refused(field, value, tmp_path)
     save(model, tmp_path / "bad.zip")
     with pytest.raises(saving.ModelFileError, match="a constructed attribute is out of range"):
         load(tmp_path / "bad.zip")
+
+
+def test_a_file_of_version_1_does_not_pass_weights_off_as_rows():
+    rules = load(SAVED / "v1-ga-rgdt.zip").rules()
+    assert "weight" in rules
+    assert " rows" not in rules

@@ -116,14 +116,7 @@ def restore_forest(
     for tree in trees_of(forest):
         _check_terms(tree, n_levels)
         _check_nodes(tree, n_levels)
-    return forest if "counts" in stored else _with_evident_counts(forest)
-
-
-def _with_evident_counts(forest: Forest) -> Forest:
-    """Format version 1 has no counts. Class weights that are all whole are taken for them."""
-    counts = forest.values * forest.weights[:, None]
-    is_whole = np.allclose(counts, counts.round(), rtol=0, atol=1e-6)
-    return forest._replace(counts=counts.round().astype(np.float32)) if is_whole else forest
+    return forest
 
 
 def _check_terms(tree: FlatTree, n_levels: np.ndarray) -> None:
