@@ -21,7 +21,8 @@ from trees.logic.schemas import TableSchemas
 STARTING_CELLS = 15_000_000  # examples times the aggregates to start from, within these bounds:
 FEWEST_STARTING, MOST_STARTING = 40, 100
 SEARCHED_ROWS = 15_000  # of a class
-MAX_SEARCHES = 3
+JUDGING_ROWS = 6000  # of those, drawn by their residuals, give an aggregate its fitness
+MAX_SEARCHES, MAX_ROUNDS = 3, 200
 MIN_FALL = 3.0  # in the summed held-out log loss, for new aggregates to be kept
 N_PERIODS = 20  # of equal rows, which the search deals to its folds
 # Only its residuals are used, so this boosting is quick and rough.
@@ -74,11 +75,8 @@ def _sample(training: Training, rng: np.random.Generator) -> Training:
     rows, weights = draw_rows(everything, training.labels, training.weights, SEARCHED_ROWS, rng)
     groups = training.groups
     if groups is None and training.time is not None:
-        groups = (
-            pd.Series(training.time).rank(method="min").to_numpy()
-            * N_PERIODS
-            // (len(everything) + 1)
-        )
+        earlier = np.sort(training.time).searchsorted(training.time)
+        groups = earlier * N_PERIODS // len(earlier)
     return replace(
         training,
         given=training.given[rows],
@@ -103,12 +101,12 @@ def _extended(
     def boost(columns: Flattening) -> tuple[Boosted, Training]:
         table = FlatTraining.of_examples(sample, columns)
         free, own = np.zeros(len(columns.names), dtype=np.int8), np.random.default_rng(seed)
-        booster = Booster(table, inner, _ROUGH, 200, free, own, 1)
+        booster = Booster(table, inner, _ROUGH, MAX_ROUNDS, free, own, 1)
         return booster.fit([[] for _ in inner.splits]), table
 
     best, table = boost(flattening)
     for _ in range(MAX_SEARCHES):
-        held_out = HeldOutRisks.of(best.logits, table, inner).sample(6000, rng)
+        held_out = HeldOutRisks.of(best.logits, table, inner).sample(JUDGING_ROWS, rng)
         found = AggregateSearch(held_out, space).run(founders, list(flattening.attributes), rng)
         if not found:
             break

@@ -33,7 +33,7 @@ def draw_steps(
     figure = Figure(figsize=(8, 1.7 + line_height * (len(steps) + 1)), layout="constrained")
     axes = figure.subplots()
     edges, places = baseline + np.cumsum([0, *steps]), np.arange(len(steps))
-    bars = axes.barh(
+    axes.barh(
         places,
         steps,
         height=0.62,
@@ -42,12 +42,19 @@ def draw_steps(
         edgecolor=[RAISES if step > 0 else LOWERS for step in steps],
         zorder=3,
     )
-    box = {"facecolor": "white", "edgecolor": "none", "pad": 0.6}
-    axes.bar_label(bars, [f"{step:+.2f}" for step in steps], padding=4, fontsize=8, bbox=box)
+    for place, step in enumerate(steps):  # in a margin of their own, where no line crosses them
+        axes.text(
+            1.01,
+            place,
+            f"{step:+.2f}",
+            transform=axes.get_yaxis_transform(),
+            va="center",
+            fontsize=9,
+        )
     axes.vlines(edges[1:-1], places[:-1], places[1:], color="0.5", lw=0.7)
     axes.axvline(baseline, color="0.4", ls=":", label=f"average row: {percent(expit(baseline))}")
     axes.axvline(edges[-1], color="0.1", lw=1.1, label=f"this row: {percent(risk)}")
-    margin = 0.16 * max(np.ptp(edges), 0.5)
+    margin = 0.06 * max(np.ptp(edges), 0.5)
     low, high = edges.min() - margin, edges.max() + margin
     axes.set(xlim=(low, high), ylim=(max(len(steps), 1) - 0.4, -0.6))
     axes.set_yticks(places, names, fontsize=9, parse_math=False)
