@@ -13,7 +13,7 @@ from trees.logic.learn.measure_space import MeasureSpace
 from trees.logic.learn.mode_bias import ModeBias
 from trees.logic.query.database import Database
 
-N_FOUNDERS = 300  # of the simple summaries, and half as many random ones
+N_FOUNDERS = 300  # of the next simple summaries, of later ones and of pairs; half as many at random
 
 A = TypeVar("A")
 
@@ -65,7 +65,12 @@ class _Measures:
         later = simple[self.n_starting + N_FOUNDERS :]
         drawn = [later[i] for i in np.sort(rng.permutation(len(later))[:N_FOUNDERS])]
         random = [self.space.random(rng) for _ in range(N_FOUNDERS // 2)]
-        return [*simple[: self.n_starting + N_FOUNDERS], *drawn, *random]
+        return [
+            *simple[: self.n_starting + N_FOUNDERS],
+            *drawn,
+            *random,
+            *self.space.pairs(N_FOUNDERS, rng),
+        ]
 
     def child(self, mother: Summary, father: Summary, rng: np.random.Generator) -> Summary | None:
         return self.space.child(mother, father, rng)

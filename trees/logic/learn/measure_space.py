@@ -6,6 +6,7 @@ No example's own label is read here.
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import combinations, product
 from typing import TypeVar
 
 import numpy as np
@@ -28,6 +29,7 @@ from trees.logic.query.measuring import Measurer
 N_WINDOWS = 4  # of a source's, to start from
 N_USUAL_LEVELS = 8
 MAX_CONDITIONS = 2
+MAX_PAIRED, N_PAIRED_LEVELS = 30, 5  # columns, and conditions on each
 CLOCK_CORRELATION = 0.5  # with the time, above which a summary is not used
 FEWEST_CORRELATED, N_CORRELATED = 50, 1000  # examples
 
@@ -64,6 +66,20 @@ class MeasureSpace:
         ranked = [each for own in self.vocabularies.values() for each in _Ranking(own, self).all()]
         ranked.sort(key=lambda each: each[0])
         return list(dict.fromkeys(summary for _, summary in ranked))
+
+    def pairs(self, n: int, rng: np.random.Generator) -> list[Summary]:
+        """Return up to ``n`` counts under two usual conditions, which may matter only together."""
+        pairs = [
+            (own, pair)
+            for own in self.vocabularies.values()
+            for one, other in combinations(list(own.conditions.values())[:MAX_PAIRED], 2)
+            for pair in product(one[:N_PAIRED_LEVELS], other[:N_PAIRED_LEVELS])
+        ]
+        drawn = (pairs[i] for i in np.sort(rng.permutation(len(pairs))[:n]))
+        counts = (
+            Summary(own.source, "count", None, pair, _usual_window(own)) for own, pair in drawn
+        )
+        return list(filter(None, map(self.mended, counts)))
 
     def child(self, mother: Summary, father: Summary, rng: np.random.Generator) -> Summary | None:
         """Return the mother with another path, condition, window or function, if that is sound.
@@ -216,6 +232,11 @@ class _Ranking:
     def _is_positive(self, cell: Cell) -> bool:
         values = self.space.values(Property("value", cell))
         return bool(cell.kind == "number" and not (values < 0).any() and (values == 0).mean() < 0.1)
+
+
+def _usual_window(own: Vocabulary) -> float:
+    """Return all history or, in a log, where that only grows, the longest window short of it."""
+    return own.windows[-2:][0] if own.source.own_table else np.inf
 
 
 def _may_accumulate(measure: Measure) -> bool:
