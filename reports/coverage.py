@@ -1,6 +1,7 @@
 """How often the report's 95% intervals hold the truth, in made-up studies."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -47,7 +48,10 @@ Risks = dict[str, list[tuple[np.ndarray, np.ndarray]]]  # by model, some folds' 
 
 
 class Design(NamedTuple):
-    """A kind of study. ``spread`` is that of the groups' own log-odds, which no model knows."""
+    """A kind of study. ``spread`` is that of the groups' own log-odds, which no model knows.
+
+    One negative row in ``thinning`` is kept, with that weight, as in a case-control study.
+    """
 
     n_rows: int
     intercept: float
@@ -55,6 +59,7 @@ class Design(NamedTuple):
     spread: float = 0.0
     names_groups: bool = True
     cross_validated: bool = False
+    thinning: int = 1
 
 
 DESIGNS = {
@@ -64,6 +69,7 @@ DESIGNS = {
     "200 patients × 5": Design(1000, -2.6, 5, 1.5),
     "the same, groups unnamed": Design(1000, -2.6, 5, 1.5, names_groups=False),
     "8 sites × 250": Design(2000, -2.3, 250, 0.5),
+    "100 cases, 1 control in 20, weighted": Design(10_000, -5.4, thinning=20),
     "5x2 folds, 1,000 rows": Design(1000, -2.3, cross_validated=True),
 }
 
@@ -78,7 +84,11 @@ def draw(design: Design, n_rows: int, rng: np.random.Generator) -> Dataset:
     y = (rng.random(n_rows) < expit(X @ SLOPES + own + design.intercept)).astype(int)
     named = groups if design.group_size > 1 and design.names_groups else None
     amount = pd.Series(rng.lognormal(4, 1, n_rows), name="amount")
-    return Dataset("study", pd.DataFrame(X), y, 1, groups=named, amount=amount)
+    data = Dataset("study", pd.DataFrame(X), y, 1, groups=named, amount=amount)
+    if design.thinning == 1:
+        return data
+    kept = rng.random(n_rows) < 1 / design.thinning
+    return replace(data, weights=np.where(y, 1.0, kept * design.thinning)).weighted_rows()
 
 
 def assess(data: Dataset, risks: Risks) -> Assessment:
@@ -117,7 +127,9 @@ def cross_validated_risks(data: Dataset, population: Dataset, seed: int) -> tupl
 
 def true_figures(population: Assessment, design: Design) -> pd.DataFrame:
     """Return a row for each figure, and a column for each model."""
-    top = round(TOP_SIZE * population.tested.sum() / design.n_rows)
+    prevalence = population.prevalence
+    n_kept = design.n_rows * (prevalence + (1 - prevalence) / design.thinning)
+    top = round(TOP_SIZE * population.tested.sum() / n_kept)
     request, truth = Request((THRESHOLD,), (0.1, 0.001), (top,)), {}
     for model in population.models:
         found = point_estimates(population.scored(model), True, request)
@@ -155,7 +167,7 @@ def simulate(design: Design, n_studies: int, n_population: int = POPULATION) -> 
     """
     rng = np.random.default_rng(0)
     # Patients or sites without number: only the intervals need to know who is who.
-    population = draw(design._replace(group_size=1), n_population, rng)
+    population = draw(design._replace(group_size=1, thinning=1), n_population, rng)
     found, truths, in_band = [], [], []
     for seed in range(n_studies):
         data = draw(design, design.n_rows, rng)

@@ -9,7 +9,7 @@ from statsmodels.stats.proportion import proportion_confint
 
 from ensembles.eval.assessment import figures
 from ensembles.eval.assessment.bootstrap import Bootstrap
-from ensembles.eval.assessment.figures import Figures, Key, Request
+from ensembles.eval.assessment.figures import Figure, Figures, Key, Request
 from ensembles.eval.assessment.tally import Scored, Tally
 from ensembles.eval.metrics.names import LEVEL
 
@@ -39,6 +39,33 @@ class Estimates(NamedTuple):
         return self._replace(table=self.table[kept], draws=self.draws.loc[:, kept])
 
 
+class _Worth(NamedTuple):
+    """How many rows a unit of weight counts as, by Kish's rule: in each class, and in both."""
+
+    negative: float
+    positive: float
+    overall: float
+
+    @classmethod
+    def of(cls, scored: Scored) -> Self:
+        parts = (~scored.happened, scored.happened, 1)
+        weights = [np.bincount(scored.rows, scored.weights * part) for part in parts]
+        filled = [each if each.any() else weights[-1] for each in weights]
+        return cls(*(float(each.sum() / (each @ each)) for each in filled))
+
+    def in_mixture(self, positive_share: float) -> float:
+        """Return the worth that gives the positive rows' share of some rows its true variance."""
+        return 1 / ((1 - positive_share) / self.positive + positive_share / self.negative)
+
+    def in_figure(self, key: Key, figure: Figure) -> float:
+        """Return the worth of the rows among which a figure counts."""
+        value = float(figure.values[0])
+        if key.figure in ("ppv", "npv"):
+            return self.in_mixture(value if key.figure == "ppv" else 1 - value)
+        own = {"sensitivity": self.positive, "specificity": self.negative, "net_benefit": 1.0}
+        return own.get(key.figure, self.overall)
+
+
 def point_estimates(scored: Scored, is_risk: bool, request: Request) -> dict[Key, float]:
     """Return the figures without intervals."""
     found = _figures(list(map(Tally.exact, _orders(scored, is_risk))), is_risk, request)
@@ -61,12 +88,12 @@ def estimate(scored: Scored, is_risk: bool, request: Request, bootstrap: Bootstr
     low, high = bootstrap.interval(draws)
     table = pd.DataFrame({"value": values, "low": low, "high": high}, keys)
     least, most = np.array([_RANGES.get(key.figure, (0, 1)) for key in exact]).T
-    floor_low, floor_high = _small_sample_ends(exact, scored).T
+    worth = _Worth.of(scored)
+    sizes = np.array([each.out_of * worth.in_figure(key, each) for key, each in exact.items()])
+    floor_low, floor_high = _small_sample_ends(exact, sizes, scored, worth).T
     table["low"] = np.maximum(np.fmin(low, floor_low), np.minimum(least, values))
     table["high"] = np.minimum(np.fmax(high, floor_high), np.maximum(most, values))
-    steps = pd.Series(
-        [1 / each.out_of if each.out_of > 0 else 0.0 for each in exact.values()], keys
-    )
+    steps = pd.Series([1 / size if size > 0 else 0.0 for size in sizes], keys)
     return Estimates(table, pd.DataFrame(draws, columns=keys), binned[0], steps)
 
 
@@ -103,14 +130,15 @@ def _figures(tallies: list[Tally], is_risk: bool, request: Request) -> Figures:
     return found
 
 
-def _small_sample_ends(exact: Figures, scored: Scored) -> np.ndarray:
+def _small_sample_ends(
+    exact: Figures, sizes: np.ndarray, scored: Scored, worth: _Worth
+) -> np.ndarray:
     """Return what each interval must at least span. Every resample of 9 hits in 9 gives 100%."""
-    weights = np.bincount(scored.rows, scored.weights)
-    worth = weights.sum() / (weights @ weights)  # Kish's: unequal weights count as fewer rows
-    n_negative, n_positive = np.bincount(scored.happened, scored.weights, 2) * worth
+    totals = np.bincount(scored.happened, scored.weights, 2)
+    n_negative, n_positive = totals * (worth.negative, worth.positive)
     n_rare = min(n_negative, n_positive)
     values = np.array([each.values[0] for each in exact.values()])
-    ends = _wilson(values, np.array([each.out_of for each in exact.values()]) * worth)
+    ends = _wilson(values, sizes)
     for j, (key, value) in enumerate(zip(exact, values, strict=True)):
         if key.figure == "net_benefit":  # which is no share
             ends[j] = np.nan
@@ -124,8 +152,9 @@ def _small_sample_ends(exact: Figures, scored: Scored) -> np.ndarray:
         elif key.figure == "average_precision":
             ends[j] = _wilson(values[[j]], np.array([n_positive]))
         elif key.figure == "observed_expected" and (expected := scored.weights @ scored.scores):
-            n_rows = np.array([n_positive + n_negative])
-            ends[j] = _wilson(n_positive / n_rows, n_rows) * n_rows / (expected * worth)
+            share = totals[1:] / totals.sum()
+            n_rows = totals.sum(keepdims=True) * worth.in_mixture(share[0])
+            ends[j] = _wilson(share, n_rows) * totals.sum() / expected
     return ends
 
 
