@@ -70,6 +70,34 @@ def split_roles(
     return Roles(X, **columns)
 
 
+def check_row_order(X: object, **given: object) -> None:
+    """Refuse a pandas column that has the rows of ``X`` in another order. Rows go by position."""
+    if not isinstance(X, pd.DataFrame):
+        return
+    for role, column in given.items():
+        if not isinstance(column, pd.Series | pd.DataFrame):
+            continue
+        own, rows = column.index, X.index
+        if (len(own), own.nlevels) != (len(rows), rows.nlevels) or own.equals(rows):
+            continue
+        if own.isin(rows).all() and rows.isin(own).all():
+            raise ValueError(
+                f"{role} has the index labels of X in another order, and rows are matched by "
+                f"position. Pass {role}.loc[X.index] to match them by label, or "
+                f"{role}.to_numpy() if the order is right."
+            )
+
+
+def checked_weights(sample_weight: ArrayLike | None) -> np.ndarray | None:
+    """Return the user's row weights as numbers."""
+    if sample_weight is None:
+        return None
+    weights = np.asarray(sample_weight, float)
+    if not (weights.ndim and (np.isfinite(weights) & (weights >= 0)).all() and weights.any()):
+        raise ValueError("sample_weight must hold numbers of 0 or more, and not only 0.")
+    return weights
+
+
 def with_reported(roles: Roles, by: Column | Sequence[str] | None, amount: Column | None) -> Roles:
     """Add the columns of subgroups and of money, unless they are there. They stay in ``X``."""
 

@@ -5,11 +5,19 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from ensembles.datasets.dataset import Dataset, Options, refuse_gaps
 from ensembles.datasets.labels import choose_positive, clean_labels, find_unlabelled
 from ensembles.datasets.logs import as_log
-from ensembles.datasets.roles import Column, Roles, split_roles, with_reported
+from ensembles.datasets.roles import (
+    Column,
+    Roles,
+    check_row_order,
+    checked_weights,
+    split_roles,
+    with_reported,
+)
 from ensembles.datasets.suites import is_bundled
 from trees.data.folds import group_numbers, read_moments
 from trees.data.schema import Schema
@@ -41,6 +49,7 @@ def from_frame(
     label_delay: Duration | None = None,
     by: Column | Sequence[str] | None = None,
     amount: Column | None = None,
+    sample_weight: ArrayLike | None = None,
 ) -> Dataset:
     """Screen data held in memory as a file's would be.
 
@@ -66,6 +75,8 @@ def from_frame(
         Make the table a log, as in ``Options``.
     by, amount
         What a report reads, as in ``Options``; each may also be a value for each row.
+    sample_weight : array-like of shape (n_rows,), default=None
+        Each row's weight in fitting and in the figures.
 
     Returns
     -------
@@ -92,7 +103,11 @@ def from_frame(
         label_delay=label_delay,
     )
     try:
-        roles = split_roles(X, y, groups, time, keep=options.keep)
+        check_row_order(
+            X, y=y, groups=groups, time=time, by=by, amount=amount, sample_weight=sample_weight
+        )
+        weights = checked_weights(sample_weight)
+        roles = split_roles(X, y, groups, time, weights=weights, keep=options.keep)
         return screen(name, with_reported(roles, by, amount), options)
     except ValueError as error:
         raise ValueError(f"{name}: {error}") from None

@@ -44,6 +44,7 @@ def compare(
     models: Models | None = None,
     metric: str = "auroc",
     cv: str | int | BaseCrossValidator | Iterable[tuple[ArrayLike, ArrayLike]] = "5x2",
+    sample_weight: ArrayLike | None = None,
     target: str | None = None,
     positive: Label | None = None,
     groups: Column | None = None,
@@ -84,6 +85,8 @@ def compare(
     cv : str, int, splitter or list of (train, test), default="5x2"
         The number of folds, repeats x folds, "leave-one-group-out", or any of scikit-learn's
         splitters. A fold that tests one site of ``groups`` is named after it.
+    sample_weight : array-like of shape (n_rows,), default=None
+        Each row's weight in fitting and in the figures, where ``data`` holds the features.
     target : str, default=None
         The column to predict. In a file, the default is the declared target or the last column.
     positive : label, default=None
@@ -179,10 +182,13 @@ def compare(
             label_delay=label_delay,
             by=by,
             amount=amount,
+            sample_weight=sample_weight,
         )
         options, groups, time = Options(), None, None
     elif hasattr(data, "shape"):
         raise ValueError("Give the labels too: compare(X, y), or compare(frame, target=COLUMN).")
+    elif sample_weight is not None:
+        raise ValueError("sample_weight needs the rows themselves: compare(X, y, sample_weight=w).")
     elif isinstance(by, str | list | tuple | None) and isinstance(amount, str | None):
         options = replace(options, by=by or (), amount=amount)
     else:

@@ -15,7 +15,14 @@ from sklearn.utils.validation import check_is_fitted
 from ensembles.datasets import Dataset
 from ensembles.datasets.labels import choose_positive, match_labels
 from ensembles.datasets.output import write_csv
-from ensembles.datasets.roles import Column, Roles, split_roles, with_reported
+from ensembles.datasets.roles import (
+    Column,
+    Roles,
+    check_row_order,
+    checked_weights,
+    split_roles,
+    with_reported,
+)
 from ensembles.datasets.screening import checked_groups, first_spellings, labelled
 from ensembles.decision.recalibration import (
     RecalibratedClassifier,
@@ -150,10 +157,11 @@ def validate(
     check_is_fitted(model)
     if not hasattr(model, "classes_"):
         raise ValueError(f"A {name} is not a classifier.")
+    check_row_order(X, y=y, groups=groups, by=by, amount=amount, sample_weight=sample_weight)
     names = list(getattr(model, "feature_names_in_", ()))
     if isinstance(X, np.ndarray | list) and np.shape(X)[1:] == (len(names),):
         X = pd.DataFrame(X, columns=names).infer_objects()
-    weights = None if sample_weight is None else np.asarray(sample_weight, float)
+    weights = checked_weights(sample_weight)
     keep = [*names, groups] if isinstance(X, Examples) and isinstance(groups, str) else names
     roles = with_reported(split_roles(X, y, groups, weights=weights, keep=keep), by, amount)
     recalibrate = recalibrate or False
@@ -220,8 +228,8 @@ def _as_dataset(model: Any, cohort: Cohort, settings: Settings) -> tuple[Dataset
     is_class = cohort.roles.y.isin(classes.tolist())  # as "NA" or "?" may be
     roles, notes = labelled(cohort.roles, settings.drop_unlabelled, bool(is_class.all()))
     if roles.weights is not None:
-        if not (np.isfinite(roles.weights) & (roles.weights >= 0)).all() or not roles.weights.any():
-            raise ValueError("sample_weight must hold numbers of 0 or more, and not only 0.")
+        if not roles.weights.any():
+            raise ValueError("sample_weight is 0 in every row that has a label.")
         roles = roles.only(np.flatnonzero(roles.weights))
     codes, respelt = match_labels(roles.y, classes)
     data = Dataset(
