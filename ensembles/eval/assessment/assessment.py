@@ -241,7 +241,7 @@ class Assessment:
         """A row for each model and each time that it was tested on a row."""
         labels = self.classes if self.data.positive is None else None
         parts = [
-            each.to_frame(self.data, self._codes, labels).assign(model=model)
+            each.to_frame(self.data, self._judged, labels).assign(model=model)
             for model, each in self.held_out.items()
         ]
         return pd.concat(parts, ignore_index=True).assign(dataset=self.data.name)

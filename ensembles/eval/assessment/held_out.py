@@ -47,17 +47,15 @@ class HeldOut(NamedTuple):
             [effect for each in folds for effect in each.effects],
         )
 
-    def to_frame(
-        self, data: Dataset, codes: np.ndarray, classes: np.ndarray | None
-    ) -> pd.DataFrame:
-        """Return a row for each entry. With ``classes``, the scores have a column for each."""
+    def to_frame(self, data: Dataset, judged: int, classes: np.ndarray | None) -> pd.DataFrame:
+        """Return a row for each entry. With ``classes``, each has a column besides ``judged``."""
         scores, name = self.prediction.scores, "risk" if self.prediction.is_risk else "score"
         frame = self.folds.loc[self.folds.index.repeat(self.folds["size"]), ["repeat", "fold"]]
         frame = frame.assign(row=data.positions[self.rows], label=data.y[self.rows], risk=np.nan)
         if classes is None:
             return frame.assign(**{name: scores[:, 0]})
         each = {f"{name}_{label}": scores[:, code] for code, label in enumerate(classes.tolist())}
-        return frame.assign(**{name: scores[np.arange(len(scores)), codes[self.rows]]}, **each)
+        return frame.assign(**{name: scores[:, judged]}, **each)
 
 
 def in_order(predictions: pd.DataFrame) -> pd.DataFrame:
