@@ -131,7 +131,13 @@ def _money(column: pd.Series) -> pd.Series:
     schema = Schema.learn(frame)
     if schema.kinds != ("number",) or column.isna().all():
         raise ValueError(f"column {column.name!r} must hold numbers, to be the amount.")
-    return pd.Series(schema.encode_and_count(frame).values[:, 0], column.index, name=column.name)
+    amounts = schema.encode_and_count(frame).values[:, 0]
+    if (amounts < 0).any() and not (amounts > 0).any():
+        raise ValueError(
+            f"column {column.name!r} has no amount above 0, and a negative one counts as 0. "
+            "If payments are written as negative, change their sign."
+        )
+    return pd.Series(amounts, column.index, name=column.name)
 
 
 def _as_frame(X: Any) -> pd.DataFrame | Examples:

@@ -233,7 +233,7 @@ class Assessment:
             self._codes[rows] == code,
             self._weights[rows] / self._times_tested[rows],
             prediction.decided == code,
-            np.nan_to_num(np.asarray(amounts, float))[rows],
+            np.fmax(np.asarray(amounts, float), 0)[rows],  # a gap or a refund is no loss
         )
 
     @cached_property

@@ -38,6 +38,7 @@ def _own_columns(X: pd.DataFrame | Examples) -> pd.DataFrame:
 def _describe(column: pd.Series, masks: list[np.ndarray]) -> Iterator[list[str]]:
     parts = [column[mask].dropna() for mask in masks]
     counts = column.value_counts()
+    gaps = [[int(column[mask].isna().sum())] * column.hasnans for mask in masks]
     if column.dtype.kind == "M" or (column.dtype.kind == "f" and len(counts) > _FEW_VALUES):
         yield ["median (quartiles)", *map(_quartiles, parts)]
     elif len(counts) > MOST_LEVELS:
@@ -49,10 +50,12 @@ def _describe(column: pd.Series, masks: list[np.ndarray]) -> Iterator[list[str]]
         if counts.loc[levels].sum() < counts.sum():
             names.append("(others)")
             sizes = [[*each, len(p) - sum(each)] for each, p in zip(sizes, parts, strict=True)]
-        yield from map(list, zip(names, *map(_counts, sizes), strict=True))
+        # The gaps are counted with the levels, whose sum would otherwise give them away.
+        cells = (_counts(each + gap) for each, gap in zip(sizes, gaps, strict=True))
+        yield from map(list, zip(names + ["missing"] * column.hasnans, *cells, strict=True))
+        return
     if column.hasnans:
-        pairs = [(int(mask.sum()), len(part)) for mask, part in zip(masks, parts, strict=True)]
-        yield ["missing", *(_count(n - n_known, n) for n, n_known in pairs)]
+        yield ["missing", *(_counts([*g, len(p)])[0] for g, p in zip(gaps, parts, strict=True))]
 
 
 def _quartiles(known: pd.Series) -> str:
@@ -65,12 +68,10 @@ def _quartiles(known: pd.Series) -> str:
 
 def _counts(sizes: list[int]) -> list[str]:
     """Return each count with its share. A small one is hidden, with one that would give it away."""
-    cells = [f"<{MIN_CELL}" if 0 < n < MIN_CELL else _count(n, sum(sizes)) for n in sizes]
-    small = [n for n in sizes if 0 < n < MIN_CELL]
-    if len(small) == 1 and (larger := [n for n in sizes if n >= MIN_CELL]):
-        cells[sizes.index(min(larger))] = HIDDEN
-    return [HIDDEN] * len(sizes) if 0 < sum(sizes) < MIN_CELL else cells
-
-
-def _count(n: int, total: int) -> str:
-    return f"{n:,} ({n / total:.1%})" if total else "0"
+    if (total := sum(sizes)) < MIN_CELL:
+        return [HIDDEN if total else "0"] * len(sizes)
+    cells = [f"<{MIN_CELL}" if n < MIN_CELL else f"{n:,} ({n / total:.1%})" for n in sizes]
+    small = [n for n in sizes if n < MIN_CELL]
+    if small and sum(small) < MIN_CELL:
+        cells[sizes.index(min(n for n in sizes if n >= MIN_CELL))] = HIDDEN
+    return cells

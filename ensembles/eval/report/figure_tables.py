@@ -6,6 +6,7 @@ import pandas as pd
 
 from ensembles.eval.assessment.assessment import RARE, Assessment
 from ensembles.eval.assessment.figures import FALSE_ALARMS, OWN, RISK, TOP, TOP_LOSS, Key
+from ensembles.eval.report import money
 from ensembles.eval.report.wording import DASH, NAMES, OPERATING, percent, with_interval
 
 CALIBRATION = ("calibration_slope", "calibration_intercept", "observed_expected", "brier")
@@ -31,7 +32,8 @@ def main_top(assessment: Assessment) -> int | None:
 
 def assessment_tables(assessment: Assessment) -> dict[str, pd.DataFrame]:
     """Return the tables by file name. A cell holds a figure with its interval."""
-    figures, risk, rate = assessment.figures, assessment.threshold, false_alarm_rate(assessment)
+    figures = money.shown_figures(assessment)
+    risk, rate = assessment.threshold, false_alarm_rate(assessment)
     tops, shown = listed_tops(assessment), (*OPERATING, "alert_share")
     recalls = {
         f"{percent(each)} false alarms": Key("sensitivity", FALSE_ALARMS, each)
@@ -59,9 +61,9 @@ def assessment_tables(assessment: Assessment) -> dict[str, pd.DataFrame]:
 def numbers(assessment: Assessment) -> dict[str, pd.DataFrame]:
     """Return the figures of the tables and the curves as numbers, by file name."""
     found = {
-        "figures": assessment.figures,
-        "differences": assessment.differences,
-        "subgroups": assessment.subgroups,
+        "figures": money.shown_figures(assessment),
+        "differences": money.Money.of(assessment).rounded(assessment.differences),
+        "subgroups": assessment.subgroups[~assessment.subgroups["figure"].isin(money.FIGURES)],
     }
     return {name: _reported(table, assessment) for name, table in found.items() if len(table)}
 
@@ -117,7 +119,8 @@ def _money(figures: pd.DataFrame, tops: list[int]) -> pd.DataFrame:
 
 def _differences(assessment: Assessment) -> pd.DataFrame:
     """Return a row for each figure, and a column for each model that the first is set against."""
-    gaps, risk, rate = assessment.differences, assessment.threshold, false_alarm_rate(assessment)
+    gaps = money.Money.of(assessment).rounded(assessment.differences)
+    risk, rate = assessment.threshold, false_alarm_rate(assessment)
     keys = _named(["auroc", "average_precision", *CALIBRATION])
     for name, key in _named([*OPERATING, "net_benefit"], RISK, risk).items():
         keys[f"{name} at a risk of {percent(risk)}"] = key

@@ -7,10 +7,11 @@ import pandas as pd
 
 from ensembles.eval.assessment.assessment import Assessment
 from ensembles.eval.assessment.estimates import FEW
-from ensembles.eval.assessment.figures import OWN, RISK, TOP
+from ensembles.eval.assessment.figures import OWN, RISK, TOP, Key
 from ensembles.eval.metrics.names import METRICS
 from ensembles.eval.report import suite
 from ensembles.eval.report.figure_tables import main_top
+from ensembles.eval.report.money import shown_figures
 from ensembles.eval.report.wording import NAMES, OPERATING, percent, with_interval
 
 _FAR_APART = 0.03  # a pooled AUROC and the mean over the folds
@@ -41,11 +42,7 @@ def on_model(assessment: Assessment, model: str, fold_auroc: float = np.nan) -> 
             f"At a risk of {percent(assessment.threshold)}",
         )
     yield f"{where}: {', '.join(f'{NAMES[name]} {show(name, rule, at)}' for name in OPERATING)}."
-    if (amount := assessment.data.amount) is not None and (k := main_top(assessment)):
-        yield (
-            f"Its top {k:,} alerts have a precision of {show('ppv', TOP, k)}, and catch "
-            f"{show('money_share', TOP, k)} of the positive rows' {amount.name}."
-        )
+    yield from _on_money(assessment, model)
     yield from _on_subgroups(assessment.subgroups, model)
 
 
@@ -90,6 +87,22 @@ def _on_rows(assessment: Assessment) -> str:
     if min(n_positive, n_rows - n_positive) < FEW:
         line += " With so few of one class, every figure is rough."
     return line
+
+
+def _on_money(assessment: Assessment, model: str) -> Iterator[str]:
+    if (amount := assessment.data.amount) is None or not (k := main_top(assessment)):
+        return
+    precision = with_interval("ppv", assessment.get(model, "ppv", TOP, k))
+    line = f"Its top {k:,} alerts have a precision of {precision}"
+    shown = shown_figures(assessment).set_index(["model", *Key._fields])
+    if (key := (model, "money_share", TOP, k)) in shown.index:
+        share = with_interval("money_share", shown.iloc[shown.index.get_indexer([key])[0]])
+        line += f", and catch about {share} of the positive rows' {amount.name}."
+    else:
+        line += f". Too few positive rows have any {amount.name} for a sum to be shown."
+    if (amount.to_numpy()[assessment.tested] < 0).any():
+        line += " Negative amounts, such as refunds, count as 0."
+    yield line
 
 
 def _on_calibration(assessment: Assessment, model: str) -> str:

@@ -7,6 +7,7 @@ from numbers import Integral, Real
 import pandas as pd
 
 from ensembles.eval.metrics.names import FALSE_ALARM_RATES, METRICS, TIMINGS
+from ensembles.eval.metrics.privacy import MIN_ROWS
 from ensembles.eval.report import suite
 from ensembles.eval.report.comparison import Comparison
 from ensembles.eval.report.figure_tables import assessment_tables, numbers
@@ -36,7 +37,7 @@ def make_numbers(result: Comparison | Validation) -> Iterator[tuple[str, pd.Data
     if isinstance(result, Validation):
         yield from numbers(result.assessment).items()
         return
-    yield "scores", result.scores
+    yield "scores", _without_small_sites(result.scores)
     if not result.ranked.empty:
         yield "summary", result.summary.reset_index()
     if len(result.datasets) > 1:
@@ -90,11 +91,27 @@ def _comparison_tables(result: Comparison) -> dict[str, pd.DataFrame]:
 
 def _sites(result: Comparison) -> pd.DataFrame:
     """Return each model's score on each fold that has a name."""
-    named = result.scores[[isinstance(fold, str) for fold in result.scores["fold"]]]
+    scores = _without_small_sites(result.scores)
+    named = scores[_is_site(scores)]
     keys = ["dataset", "fold", "n_test"][len(result.datasets) == 1 :]
     table = named.pivot(index=keys, columns="model", values=result.metric)
     table = table.rename_axis(index={"fold": "site", "n_test": "rows"})
+    table = table.sort_index(key=_in_natural_order)
     return table.reset_index(allow_duplicates=True)
+
+
+def _in_natural_order(names: pd.Index) -> pd.Index:
+    numbers = pd.Index(pd.to_numeric(names, errors="coerce"))
+    return names if numbers.hasnans else numbers
+
+
+def _is_site(scores: pd.DataFrame) -> pd.Series:
+    return scores["fold"].map(lambda fold: isinstance(fold, str)).astype(bool)
+
+
+def _without_small_sites(scores: pd.DataFrame) -> pd.DataFrame:
+    """Leave out the named folds whose scores would tell of a few known rows."""
+    return scores[~_is_site(scores) | (scores["n_test"] >= MIN_ROWS)]
 
 
 def _spaced(frame: pd.DataFrame) -> pd.DataFrame:

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from sklearn.utils.metadata_routing import get_routing_for_object
 
 from ensembles.datasets import Dataset
+from ensembles.eval.metrics.columns import level_name
 from ensembles.eval.metrics.privacy import MIN_ROWS, MOST_LEVELS
 from ensembles.eval.protocol import Protocol
 from trees.data.folds import Split
@@ -88,6 +89,9 @@ def _sites(data: Dataset, splits: list[Split]) -> list[str]:
         return []
     tested = [pd.unique(groups[test]) for _, test in splits]
     names = [str(each[0]) for each in tested if len(each) == 1]
+    if (numbers := pd.to_numeric(pd.Series(names), errors="coerce")).notna().all():
+        plain = list(map(level_name, numbers.tolist()))  # as subgroups are named
+        names = plain if len(set(plain)) == len(names) else names
     return names if len(set(names)) == len(splits) else []
 
 

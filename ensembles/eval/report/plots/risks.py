@@ -11,6 +11,8 @@ from ensembles.eval.assessment.assessment import RARE, Assessment, Curve
 from ensembles.eval.assessment.figures import RISK, TOP, TOP_LOSS
 from ensembles.eval.assessment.tally import Scored
 from ensembles.eval.metrics.calibration import FLOOR
+from ensembles.eval.metrics.columns import short_number
+from ensembles.eval.report.money import Money, shown_figures
 from ensembles.eval.report.plots.style import (
     REFERENCE,
     WIDTH,
@@ -90,7 +92,7 @@ def decision_curve(assessment: Assessment, figure: Figure) -> str | None:
     axes, risks = figure.subplots(), np.array(assessment.request.risks)
     handles = []
     for model in models:
-        curve = _curve(assessment, model, "net_benefit", RISK)
+        curve = _curve(assessment.figures, model, "net_benefit", RISK)
         line = line_of(assessment.models, model, len(curve))
         handles += axes.plot(curve["at"], curve["value"], **line)
         if model == models[0]:
@@ -130,7 +132,7 @@ def mean_decision_curve(pooled: pd.DataFrame, models: list[str], figure: Figure)
 
 def money(assessment: Assessment, figure: Figure) -> str | None:
     """Draw the share of the money that is caught against the number of alerts."""
-    figures, models = assessment.figures, assessment.ranking_models
+    figures, models = shown_figures(assessment), assessment.ranking_models
     orders = {TOP: "alerts by risk", TOP_LOSS: "alerts by risk × amount"}
     rules = [r for r in orders if ((figures["rule"] == r) & (figures["figure"] == "money")).any()]
     if not rules or assessment.data.amount is None:
@@ -139,7 +141,7 @@ def money(assessment: Assessment, figure: Figure) -> str | None:
     panels, handles = figure.subplots(1, len(rules), sharey=True, squeeze=False)[0], {}
     for axes, rule in zip(panels, rules, strict=True):
         for model in models:
-            curve = _curve(assessment, model, "money_share", rule)
+            curve = _curve(figures, model, "money_share", rule)
             line = line_of(models, model, len(curve))
             (handles[model],) = axes.plot(curve["at"], curve["value"], **line)
             if model == models[0] and len(curve):
@@ -153,16 +155,15 @@ def money(assessment: Assessment, figure: Figure) -> str | None:
     panels[0].set_ylabel(f"{shorten(str(assessment.data.amount.name), 20)} caught")
     as_percent(panels[0].yaxis)
     add_legend([*models, "at random"], figure, [*handles.values(), *chance])
-    scored = assessment.scored(models[0])
-    total = (scored.weights * scored.amounts)[scored.happened].sum()
+    total, step = map(short_number, ((sums := Money.of(assessment)).rounded_total, sums.step))
     return (
-        f"The share of the positive rows' {total:,.0f} that the alerts catch. The band is the 95% "
-        f"interval of {models[0]}."
+        f"The share of the positive rows' {total} that the alerts catch, in steps of {step}. "
+        f"The band is the 95% interval of {models[0]}."
     )
 
 
-def _curve(assessment: Assessment, model: str, figure: str, rule: str) -> pd.DataFrame:
-    own = assessment.figures[assessment.figures["model"] == model]
+def _curve(figures: pd.DataFrame, model: str, figure: str, rule: str) -> pd.DataFrame:
+    own = figures[figures["model"] == model]
     return own[(own["figure"] == figure) & (own["rule"] == rule)]
 
 
