@@ -134,7 +134,14 @@ class RecalibratedClassifier(Classifier):
                 f"Recalibrating needs {MIN_CASES} rows of each class, and "
                 f"{classes.tolist()[counts.argmin()]!r} has {counts.min()}."
             )
-        self._adopt(Recalibration.fit(model, *rows))
+        recalibration = Recalibration.fit(model, *rows)
+        if recalibration.slope < 1.001 * MIN_SLOPE:
+            raise ValueError(
+                "The model cannot be recalibrated on these rows: their outcome does not rise with "
+                "its risks, so every row would get the same risk. Check that the labels and the "
+                "columns mean what they did in training, or fit a new model."
+            )
+        self._adopt(recalibration)
         return self
 
     def predict_proba(self, X: TableLike | Examples) -> np.ndarray:

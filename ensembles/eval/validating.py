@@ -197,7 +197,7 @@ def validate_cohort(name: str, model: Any, cohort: Cohort, settings: Settings) -
         details = {"command": settings.command, "versions": result.versions}
         with folders.locked(folder):
             folders.record_study(folder, study)
-            folders.record_results(folder, results_key, details)
+            result = replace(result, earlier=folders.record_results(folder, results_key, details))
             write_outputs(result, folder, settings.command)
     return result
 

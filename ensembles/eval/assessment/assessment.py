@@ -126,6 +126,8 @@ class Assessment:
     @cached_property
     def threshold(self) -> float:
         """The risk at which the models are compared: as stated, or else the prevalence."""
+        if not 0 < self.prevalence < 1:  # which is no risk to act on
+            return self.stated_threshold or 0.5
         return self.stated_threshold or float(np.clip(float(f"{self.prevalence:.2g}"), 1e-6, 0.99))
 
     @cached_property

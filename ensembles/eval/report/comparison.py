@@ -284,6 +284,7 @@ class Comparison:
             best, *rest = self.ranked.columns
             tests = verdicts.on_tests(self.significance, best, rest)[1:]
             lines.append(" ".join([f"{best} ranks first by {METRICS[self.metric]}.", *tests]))
+            lines += findings.on_default(self.summary, self.metric)
         if self.problems:
             lines.append("Not everything was scored: see below.")
         return lines + findings.on_warnings(self.warnings)

@@ -9,12 +9,15 @@ from ensembles.eval.assessment.assessment import Assessment
 from ensembles.eval.assessment.estimates import FEW
 from ensembles.eval.assessment.figures import OWN, RISK, TOP, Key
 from ensembles.eval.metrics.names import METRICS
+from ensembles.eval.models import DEFAULT_MODELS
 from ensembles.eval.report import suite
 from ensembles.eval.report.figure_tables import main_top
 from ensembles.eval.report.money import shown_figures
 from ensembles.eval.report.wording import NAMES, OPERATING, percent, with_interval
 
 _FAR_APART = 0.03  # a pooled AUROC and the mean over the folds
+_FEWEST = 10  # rows of each class, for a word on a slope or on a subgroup's AUROC
+_TOO_FEW = "these rows are too few to tell whether the risks are true"
 
 
 def on_model(assessment: Assessment, model: str, fold_auroc: float = np.nan) -> Iterator[str]:
@@ -44,6 +47,18 @@ def on_model(assessment: Assessment, model: str, fold_auroc: float = np.nan) -> 
     yield f"{where}: {', '.join(f'{NAMES[name]} {show(name, rule, at)}' for name in OPERATING)}."
     yield from _on_money(assessment, model)
     yield from _on_subgroups(assessment.subgroups, model)
+
+
+def on_default(summary: pd.DataFrame, metric: str) -> list[str]:
+    """Say how the default model does, if another ranks first."""
+    default, models = DEFAULT_MODELS[0], summary.index.tolist()
+    if default not in models[1:]:
+        return []
+    mean = with_interval("auroc", summary.iloc[models.index(default)].rename({metric: "value"}))
+    return [
+        f"The default model, {default}, is number {models.index(default) + 1} of {len(models)}, "
+        f"with a mean {METRICS[metric]} of {mean} against {summary[metric].iloc[0]:.3f}."
+    ]
 
 
 def on_suite(
@@ -76,7 +91,8 @@ def on_warnings(warnings: pd.DataFrame) -> list[str]:
 def _on_rows(assessment: Assessment) -> str:
     n_rows, n_positive = assessment.tested.sum(), assessment.happened[assessment.tested].sum()
     groups, label = assessment.groups, str(assessment.label)
-    within = "" if groups is None else f" in {len(pd.unique(groups[assessment.tested])):,} groups"
+    n_groups = 0 if groups is None else len(pd.unique(groups[assessment.tested]))
+    within = f" in {n_groups:,} group{'s' * (n_groups > 1)}" if n_groups else ""
     weighted = "" if assessment.data.weights is None else " by weight"
     line = (
         f"{n_rows:,} rows{within} were tested, of which {n_positive:,} are {label!r} "
@@ -107,22 +123,32 @@ def _on_money(assessment: Assessment, model: str) -> Iterator[str]:
 
 def _on_calibration(assessment: Assessment, model: str) -> str:
     slope, ratio = (assessment.get(model, f) for f in ("calibration_slope", "observed_expected"))
+    if assessment.get(model, "auroc")["high"] < 0.5 and slope["value"] < 0:
+        return "the ranking is reversed, as rows with higher risks are less often positive"
+    has_slope = np.bincount(assessment.happened[assessment.tested], minlength=2).min() >= _FEWEST
     faults = {
         "too low on average": ratio["low"] > 1,
         "too high on average": ratio["high"] < 1,
-        "too extreme": slope["high"] < 1,
-        "too close together": slope["low"] > 1,
+        "too extreme": has_slope and slope["value"] > 0 and slope["high"] < 1,
+        "no guide to the outcome": has_slope and slope["value"] <= 0 and slope["high"] < 1,
+        "too close together": has_slope and slope["low"] > 1,
     }
-    found = " and ".join(words for words, holds in faults.items() if holds)
-    return f"the risks are {found}" if found else "these rows show no clear fault"
+    if found := " and ".join(words for words, holds in faults.items() if holds):
+        return f"the risks are {found}"
+    is_vague = slope["high"] - slope["low"] > 1 or ratio["high"] > 2 * ratio["low"]
+    return "these rows show no clear fault" if has_slope and not is_vague else _TOO_FEW
 
 
 def _on_subgroups(subgroups: pd.DataFrame, model: str) -> Iterator[str]:
     areas = subgroups[(subgroups["model"] == model) & (subgroups["figure"] == "auroc")]
     for name, rows in areas.dropna(subset="value").groupby("by", sort=False):
-        if len(rows) > 1:
+        is_enough = np.minimum(rows["positives"], rows["rows"] - rows["positives"]) >= _FEWEST
+        among = "" if is_enough.all() else f" among subgroups with {_FEWEST} rows of each class"
+        if is_enough.sum() > 1:
             low, high = (
                 f"{with_interval('auroc', row)} in {row['subgroup']!r}"
-                for _, row in rows.sort_values("value").iloc[[0, -1]].iterrows()
+                for _, row in rows[is_enough].sort_values("value").iloc[[0, -1]].iterrows()
             )
-            yield f"By {name}, the AUROC runs from {low} to {high}."
+            yield f"By {name}, the AUROC{among} runs from {low} to {high}."
+        elif len(rows) > 1:
+            yield f"By {name}, the subgroups have too few cases to compare."

@@ -36,6 +36,8 @@ class Validation:
         The versions of Python and of the libraries.
     folder : Path or None
         The results folder, if one was written.
+    earlier : Path or None
+        Where the folder's earlier results were moved, if it held others.
     figures : DataFrame
         Those of ``assessment``.
     predictions : DataFrame
@@ -58,6 +60,7 @@ class Validation:
     recalibrated: RecalibratedClassifier | None
     versions: dict[str, str]
     folder: Path | None = None
+    earlier: Path | None = None
 
     @property
     def figures(self) -> pd.DataFrame:
@@ -79,7 +82,10 @@ class Validation:
         return [*lines, *self._on_recalibration(), *findings.on_warnings(self.warnings)]
 
     def __repr__(self) -> str:
-        return "\n".join([self.heading(), "", *self.assessment.data.notes, *self.findings()])
+        lines = [self.heading(), "", *self.assessment.data.notes, *self.findings()]
+        if self.earlier:
+            lines.append(f"The folder's earlier results were moved to {self.earlier}.")
+        return "\n".join(lines)
 
     def _on_shift(self) -> str:
         shift = self.shift.set_index("column")

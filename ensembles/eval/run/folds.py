@@ -162,7 +162,8 @@ def _too_rare_message(data: Dataset, protocol: Protocol) -> str:
     label = counts.index[-1] if data.positive is None else data.positive
     found = f"{counts[label]} row{'s' * int(counts[label] != 1)}"
     if data.groups is not None:
-        found += f" in {len(np.unique(data.groups[data.y == label]))} groups"
+        n_groups = len(np.unique(data.groups[data.y == label]))
+        found += f" in {n_groups} group{'s' * (n_groups != 1)}"
     return (
         f"Class '{label}' has {found}, too few for each of {protocol.folds} test folds to hold two "
         f"classes, and without them {METRICS[protocol.metric]} is undefined. Use fewer folds, "

@@ -111,7 +111,7 @@ def effects(assessment: Assessment, figure: Figure) -> str | None:
         axes.grid(axis="y")
     add_legend(list(handles), figure, list(handles.values()))
     return (
-        "Partial dependence: the mean risk of held-out rows if all had this value. It shows what a "
+        "Partial dependence: the mean risk of the tested rows if all had this value. It shows what a "
         "model does, not what causes the outcome. A model is absent where the column is not among "
         "its leading ones."
     )

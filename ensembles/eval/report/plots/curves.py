@@ -49,7 +49,7 @@ class Panels(NamedTuple):
     def of_assessment(cls, assessment: Assessment) -> Self:
         """Make one panel of the pooled rows."""
         curves = {model: assessment.ranking_curves(model) for model in assessment.ranking_models}
-        return cls({"": curves}, "of the pooled held-out rows")
+        return cls({"": curves}, "of all tested rows")
 
 
 def roc(panels: Panels, figure: Figure) -> str | None:
