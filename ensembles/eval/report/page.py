@@ -15,12 +15,11 @@ from ensembles.eval.assessment.cohort import MOST_COLUMNS
 from ensembles.eval.metrics.names import METRICS
 from ensembles.eval.metrics.privacy import MIN_CELL, MIN_ROWS
 from ensembles.eval.report.comparison import Comparison
-from ensembles.eval.report.tables import cells, make_numbers, make_tables, numeric, to_latex
+from ensembles.eval.report.latex import to_latex
+from ensembles.eval.report.tables import cells, make_numbers, make_tables, numeric
 from ensembles.eval.report.validation import Validation
-from ensembles.eval.report.wording import percent
+from ensembles.eval.report.wording import percent, split_interval
 from ensembles.files import atomic_write
-
-_INTERVAL = re.compile(r"(.*?) (\([−+]?\d[^()]* to [^()]*\))")
 
 
 def write_outputs(result: Comparison | Validation, folder: Path, command: str | None) -> None:
@@ -61,7 +60,7 @@ def _template(name: str) -> jinja2.Template:
         trim_blocks=True,
     )
     environment.filters |= {"cells": cells, "numeric": numeric, "base64": base64.b64encode}
-    environment.filters |= {"percent": percent, "split_interval": _split_interval}
+    environment.filters |= {"percent": percent, "split_interval": split_interval}
     environment.filters["headings"] = re.compile(r'<h2 id="(\w[\w-]*)">([\w ]+)</h2>').findall
     environment.globals |= {"METRICS": METRICS, "N_DRAWS": N_DRAWS}
     environment.globals |= {
@@ -70,12 +69,6 @@ def _template(name: str) -> jinja2.Template:
         "MOST_COLUMNS": MOST_COLUMNS,
     }
     return environment.get_template(f"{name}.html.jinja")
-
-
-def _split_interval(cell: str) -> tuple[str, str]:
-    """Return a cell's value, and any interval, which the page keeps on one line."""
-    match = _INTERVAL.fullmatch(cell)
-    return (match[1], match[2]) if match else (cell, "")
 
 
 def _write(path: Path, content: bytes) -> None:

@@ -1,6 +1,5 @@
 """A report's tables, and how their cells read. The page gives them titles and captions."""
 
-import re
 from collections.abc import Iterator
 from numbers import Integral, Real
 
@@ -13,23 +12,6 @@ from ensembles.eval.report.comparison import Comparison
 from ensembles.eval.report.figure_tables import assessment_tables, numbers
 from ensembles.eval.report.validation import Validation
 from ensembles.eval.report.wording import OPERATING
-
-_LATEX = {
-    **{char: "\\" + char for char in "&%$#_{}"},
-    **{char: f"{{{char}}}" for char in "[]*"},  # after a line break, these would be its options
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    "α": r"$\alpha$",
-    "−": "$-$",
-    "×": r"$\times$",
-    "≤": r"$\leq$",
-    "≥": r"$\geq$",
-    "μ": r"$\mu$",
-}
 
 
 def make_numbers(result: Comparison | Validation) -> Iterator[tuple[str, pd.DataFrame]]:
@@ -143,15 +125,3 @@ def _cell(column: str, value: object) -> str:
     if column.endswith("share"):
         return f"{value:.1%}"
     return f"{value:,.2f}" if column.endswith(("seconds", "rank")) else f"{value:z.4f}"
-
-
-def to_latex(frame: pd.DataFrame) -> str:
-    """Return a ``tabular`` for the booktabs package. pandas' own leaves ``<`` and ``[`` active."""
-    head, *body = (
-        " & ".join(re.sub(r"\s+", " ", text).translate(str.maketrans(_LATEX)) for text in row)
-        + r" \\"
-        for row in [list(map(str, frame.columns)), *cells(frame)]
-    )
-    alignment = "".join("r" if is_number else "l" for is_number in numeric(frame))
-    lines = [rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", head, r"\midrule", *body]
-    return "\n".join([*lines, r"\bottomrule", r"\end{tabular}", ""])

@@ -1,5 +1,7 @@
 """Figures and their intervals as people read them."""
 
+import re
+
 import numpy as np
 import pandas as pd
 
@@ -25,11 +27,18 @@ OPERATING = ["sensitivity", "specificity", "ppv", "npv"]
 _SHARES = (*OPERATING, "alert_share", "money_share")
 _DECIMALS = {"auroc": 3, "average_precision": 3, "brier": 4, "net_benefit": 4}
 DASH = "–"
+_INTERVAL = re.compile(r"(.*?) (\([−+]?\d[^()]* to [^()]*\))")
 
 
 def percent(share: float) -> str:
     """Return a risk or a share to three digits."""
     return f"{100 * share:.3g}%"
+
+
+def split_interval(cell: str) -> tuple[str, str]:
+    """Return a cell's value, and any interval, which a table keeps on one line."""
+    match = _INTERVAL.fullmatch(cell)
+    return (match[1], match[2]) if match else (cell, "")
 
 
 def with_interval(figure: str, found: pd.Series, *, signed: bool = False) -> str:
