@@ -35,7 +35,7 @@ def subgroups(assessment: Assessment, by: str, figure: Figure) -> str | None:
     if parts.empty:
         return None
     places = {name: place for place, name in enumerate(parts["subgroup"])}
-    figure.set_size_inches(WIDTH, 1.1 + len(parts) * (0.14 + 0.095 * len(models)))
+    figure.set_size_inches(WIDTH, 1.3 + len(parts) * (0.14 + 0.095 * len(models)))
     shown = ["auroc", "observed_expected"][: 1 + bool(assessment.risk_models)]
     panels, handles = figure.subplots(1, len(shown), sharey=True, squeeze=False)[0], {}
     for axes, name in zip(panels, shown, strict=True):
@@ -57,6 +57,7 @@ def subgroups(assessment: Assessment, by: str, figure: Figure) -> str | None:
         axes.axvline(1, linestyle="--", **REFERENCE)
     sizes = parts[["subgroup", "positives", "rows"]].to_numpy()
     panels[0].set_yticks(range(len(parts)), [f"{shorten(s)} ({k:,} of {n:,})" for s, k, n in sizes])
+    figure.suptitle(f"By {shorten(by, 60)} (positive rows of all rows)", fontsize=9)
     add_legend(models, figure, list(handles.values()))
     return f"By {by}, with 95% intervals. Each label counts the positive rows, and all rows."
 
@@ -91,6 +92,11 @@ def effects(assessment: Assessment, figure: Figure) -> str | None:
                 style = style_of(assessment.models, model)
                 size = min(4, 95 / (len(values) * (len(lines) + 1)))
                 handles.setdefault(model, *axes.plot(across, line["risks"], ms=size, **style))
+        drawn = [m for m, line in lines.items() if not is_text or line["values"] == values]
+        if absent := [shorten(m, 20) for m in assessment.risk_models if m not in drawn]:
+            axes.set_xlabel(
+                textwrap.fill(f"not traced for {', '.join(absent)}", 38), size=7, color="0.4"
+            )
         if is_text:
             labels = [shorten(each, 22) for each in values]
             axes.set_xticks(range(len(values)), labels, fontsize=7)
@@ -112,8 +118,8 @@ def effects(assessment: Assessment, figure: Figure) -> str | None:
     add_legend(list(handles), figure, list(handles.values()))
     return (
         "Partial dependence: the mean risk of the tested rows if all had this value. It shows what a "
-        "model does, not what causes the outcome. A model is absent where the column is not among "
-        "its leading ones."
+        "model does, not what causes the outcome. A model is traced on its own leading columns "
+        "only, and each panel names those that it lacks."
     )
 
 

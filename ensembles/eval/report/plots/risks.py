@@ -23,6 +23,9 @@ from ensembles.eval.report.plots.style import (
     style_of,
 )
 from ensembles.eval.report.suite import ODDS_FACTORS
+from ensembles.eval.report.wording import percent
+
+_DEEPEST_BAND = 0.3  # below 0, as a share of the prevalence
 
 
 def calibration(assessment: Assessment, figure: Figure) -> str | None:
@@ -90,22 +93,30 @@ def decision_curve(assessment: Assessment, figure: Figure) -> str | None:
         return None
     figure.set_size_inches(WIDTH - 0.8, 3.6)
     axes, risks = figure.subplots(), np.array(assessment.request.risks)
-    handles = []
+    band = _curve(assessment.figures, models[0], "net_benefit", RISK)
+    # At high thresholds one false alarm outweighs many hits, and the band would dwarf the curves.
+    is_lost = (band["low"] < -_DEEPEST_BAND * share) & (band["at"] > 2 * assessment.threshold)
+    risks = risks[~np.maximum.accumulate(is_lost.to_numpy())]
+    figures, handles = assessment.figures[assessment.figures["at"].isin(risks)], []
+    band = band[band["at"].isin(risks)]
     for model in models:
-        curve = _curve(assessment.figures, model, "net_benefit", RISK)
+        curve = _curve(figures, model, "net_benefit", RISK)
         line = line_of(assessment.models, model, len(curve))
         handles += axes.plot(curve["at"], curve["value"], **line)
         if model == models[0]:
             _draw_band(axes, curve, line["color"])
     handles += _draw_default_policies(axes, risks, share - (1 - share) * risks / (1 - risks))
     axes.set(xlabel="threshold: the risk at which one would act", ylabel="net benefit")
-    axes.set(ylim=(-0.15 * share, 1.05 * share), xscale="log" if share < RARE else "linear")
+    span = min(band["low"].min(), -0.1 * share), max(band["high"].max(), share)
+    axes.set(ylim=1.05 * np.array(span), xscale="log" if share < RARE else "linear")
+    handles.append(axes.axvline(assessment.threshold, color="0.2", linestyle=":", linewidth=1))
     as_percent(axes.xaxis)
-    add_legend([*models, "alert on all", "alert on none"], figure, handles, beside=True)
+    marked = f"threshold of {percent(assessment.threshold)}"
+    add_legend([*models, "alert on all", "alert on none", marked], figure, handles, beside=True)
     return (
         "Decision curves. Net benefit is the hits per row, less the false alarms per row times the "
         "odds of the threshold. A model helps where it lies above both grey lines. The band is the "
-        f"95% interval of {models[0]}; the most that any model could reach is {share:.3g}."
+        f"95% interval of {models[0]}; the most that any model could reach on these rows is {share:.3g}."
     )
 
 

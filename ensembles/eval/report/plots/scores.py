@@ -145,8 +145,9 @@ def scatter(result: Comparison, figure: Figure) -> str | None:
     # The best of ours against the best of the others; failing that, the best two.
     ours = min(models, key=lambda model: result.origins[model] != "ours")
     other = min((m for m in models if m != ours), key=lambda model: result.origins[model] == "ours")
+    ahead, behind = sorted([ours, other], key=models.index)
     table, unit = result.observations, "fold" if len(result.ranked) == 1 else "data set"
-    leads = direction(result.metric) * (table[ours] - table[other]).round(12).to_numpy()
+    leads = direction(result.metric) * (table[ahead] - table[behind]).round(12).to_numpy()
     leads, places = np.sort(leads)[::-1], np.arange(1, len(leads) + 1)
     figure.set_size_inches(WIDTH if len(leads) > 30 else 5, 2.8)
     axes = figure.subplots()
@@ -154,17 +155,18 @@ def scatter(result: Comparison, figure: Figure) -> str | None:
     axes.vlines(places, 0, leads, color="0.8", linewidth=0.7)
     handles, names, size = [], [], min(5, 300 / len(leads))
     for chosen, name, style in (
-        (leads > 0, f"{shorten(ours, 20)} better", style_of(models, ours)),
+        (leads > 0, f"{shorten(ahead, 20)} better", style_of(models, ahead)),
         (leads == 0, "tied", {"color": "0.5", "marker": ".", "linestyle": "none"}),
-        (leads < 0, f"{shorten(other, 20)} better", style_of(models, other)),
+        (leads < 0, f"{shorten(behind, 20)} better", style_of(models, behind)),
     ):
         handles += axes.plot(places[chosen], leads[chosen], ms=size, mew=0, **style)
         names.append(f"{name}: {chosen.sum()}")
     add_legend(names, figure, handles)
     axes.set(xticks=[], xlabel=f"{unit}s, in order of the lead")
     axes.set_ylabel(f"lead in {METRICS[result.metric]}")
+    axes.set_title(f"Lead of {shorten(ahead)} over {shorten(behind)}")
     axes.grid(axis="y")
-    return f"The lead of {ours} over {other}. A point is a {unit}."
+    return f"The lead of {ahead} over {behind}. A point is a {unit}."
 
 
 def against_time(result: Comparison, figure: Figure) -> str:
