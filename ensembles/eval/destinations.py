@@ -2,10 +2,15 @@
 
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 from ensembles.datasets.read.tables import SUFFIXES
 from ensembles.datasets.relational import RELATIONAL
+from ensembles.decision.recalibration import original_model
 from ensembles.eval.assessment.held_out import COLUMNS
+from ensembles.eval.run import folder as folders
+from ensembles.saving import is_model_file
+from trees.estimators.base import Classifier
 
 
 def check_extra_file(path: Path, option: str, inputs: Iterable[Path]) -> bool:
@@ -17,10 +22,26 @@ def check_extra_file(path: Path, option: str, inputs: Iterable[Path]) -> bool:
     return path.is_file() and path.stat().st_size > 0
 
 
-def check_predictions_file(path: Path, inputs: list[Path], folders: list[Path | None]) -> None:
+def check_model_file(
+    path: Path, model: Any, inputs: list[Path], predictions: Path | None, folder: Path | None
+) -> None:
+    """Refuse to save a recalibrated model over anything but an earlier model."""
+    if not isinstance(original_model(model), Classifier):
+        raise ValueError("Only this package's models can be saved: use recalibrate=True instead.")
+    if predictions is not None and predictions.resolve() == path.resolve():
+        raise ValueError("--recalibrate and --predictions name the same file.")
+    if folder and path.parent.resolve() == folder.resolve():
+        if path.name in (*folders.OUTPUTS, folders.MANIFEST):
+            raise ValueError(f"{path} is one of the results. Give --recalibrate another name.")
+        folder.mkdir(parents=True, exist_ok=True)
+    if check_extra_file(path, "--recalibrate", inputs) and not is_model_file(path):
+        raise ValueError(f"{path} exists and is not a model. Give --recalibrate another name.")
+
+
+def check_predictions_file(path: Path, inputs: list[Path], results: list[Path | None]) -> None:
     """Refuse to replace anything but earlier predictions, or to put rows among the results."""
     advice, place = "Give --predictions another name.", path.resolve()
-    if any(folder and place.is_relative_to(folder.resolve()) for folder in folders):
+    if any(folder and place.is_relative_to(folder.resolve()) for folder in results):
         raise ValueError(f"{path} is in the results folder, which holds no row of data. {advice}")
     holds_something = check_extra_file(path, "--predictions", inputs)
     if any(each.is_dir() and place.parent == each.resolve() for each in inputs):

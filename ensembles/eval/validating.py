@@ -13,29 +13,24 @@ from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
 from ensembles.datasets import Dataset
-from ensembles.datasets.labels import choose_positive, match_labels
 from ensembles.datasets.output import write_csv
 from ensembles.datasets.roles import (
     Column,
-    Roles,
     check_row_order,
     checked_weights,
     split_roles,
     with_reported,
 )
-from ensembles.datasets.screening import checked_groups, first_spellings, labelled
 from ensembles.decision.recalibration import (
     RecalibratedClassifier,
-    Recalibration,
     deciding_model,
     original_model,
     positive_class,
 )
-from ensembles.decision.thresholds import decided_classes
 from ensembles.eval.assessment.assessment import Assessment, check_threshold
 from ensembles.eval.assessment.held_out import HeldOut, TestedFold
 from ensembles.eval.assessment.shift import shift_table
-from ensembles.eval.destinations import check_extra_file, check_predictions_file
+from ensembles.eval.destinations import check_model_file, check_predictions_file
 from ensembles.eval.metrics.effects import inspect_columns
 from ensembles.eval.metrics.predictions import (
     Prediction,
@@ -45,28 +40,16 @@ from ensembles.eval.metrics.predictions import (
     raw_output,
     recorded_warnings,
 )
+from ensembles.eval.reading import Cohort, as_dataset
+from ensembles.eval.recalibrating import recalibrated_apart
 from ensembles.eval.report.page import write_outputs
 from ensembles.eval.report.validation import RECALIBRATED, Validation
 from ensembles.eval.run import folder as folders
 from ensembles.eval.run import keys
-from ensembles.saving import is_model_file, load, save
-from trees.data.folds import deal_folds
-from trees.data.schema import Schema, allow_unfamiliar
-from trees.estimators.base import Classifier
+from ensembles.saving import load, save
+from trees.data.schema import allow_unfamiliar
 from trees.logic import Examples
 from trees.typing import Label, TableLike
-
-N_FOLDS = 5  # on which a recalibration is judged
-
-
-class Cohort(NamedTuple):
-    """Rows to validate on, with notes on their reading, and the files of them and of the model."""
-
-    name: str
-    roles: Roles
-    notes: Sequence[str] = ()
-    files: Sequence[Path] = ()
-    model_file: Path | None = None
 
 
 class Settings(NamedTuple):
@@ -174,15 +157,18 @@ def validate_cohort(name: str, model: Any, cohort: Cohort, settings: Settings) -
     check_threshold(settings.threshold)
     if name == RECALIBRATED:  # which is the report's name for a recalibration of it
         name = f"./{name}"
-    data, codes = _as_dataset(model, cohort, settings)
+    data, codes = as_dataset(model, cohort, settings.positive, settings.drop_unlabelled)
     fingerprint = keys.digest(keys.data_key(data.X), codes, data.groups, data.weights)
     sources = [str(each.resolve()) for each in cohort.files]
     study = {"data": sources or [f"data.{fingerprint}"], "model": name}
     out = folders.default_folder(study) if settings.out is True else settings.out
     folder = Path(out) if out else None
-    _check_destinations(
-        model, [*cohort.files, *filter(None, [cohort.model_file])], settings, folder
-    )
+    inputs = [*cohort.files, *filter(None, [cohort.model_file])]
+    predictions = None if settings.predictions is None else Path(settings.predictions)
+    if predictions:
+        check_predictions_file(predictions, inputs, [folder])
+    if not isinstance(settings.recalibrate, bool):
+        check_model_file(Path(settings.recalibrate), model, inputs, predictions, folder)
     if folder:
         folders.check(folder, study)
     result = replace(_assess(name, model, data, codes, settings), folder=folder)
@@ -200,77 +186,6 @@ def validate_cohort(name: str, model: Any, cohort: Cohort, settings: Settings) -
             result = replace(result, earlier=folders.record_results(folder, results_key, details))
             write_outputs(result, folder, settings.command)
     return result
-
-
-def _check_destinations(
-    model: Any, inputs: list[Path], settings: Settings, folder: Path | None
-) -> None:
-    if settings.predictions is not None:
-        check_predictions_file(Path(settings.predictions), inputs, [folder])
-    if isinstance(settings.recalibrate, bool):
-        return
-    path = Path(settings.recalibrate)
-    if not isinstance(original_model(model), Classifier):
-        raise ValueError("Only this package's models can be saved: use recalibrate=True instead.")
-    if settings.predictions is not None and Path(settings.predictions).resolve() == path.resolve():
-        raise ValueError("--recalibrate and --predictions name the same file.")
-    if folder and path.parent.resolve() == folder.resolve():
-        if path.name in (*folders.OUTPUTS, folders.MANIFEST):
-            raise ValueError(f"{path} is one of the results. Give --recalibrate another name.")
-        folder.mkdir(parents=True, exist_ok=True)
-    if check_extra_file(path, "--recalibrate", inputs) and not is_model_file(path):
-        raise ValueError(f"{path} exists and is not a model. Give --recalibrate another name.")
-
-
-def _as_dataset(model: Any, cohort: Cohort, settings: Settings) -> tuple[Dataset, np.ndarray]:
-    """Return the rows that count, with the model's own labels, and the codes of these."""
-    classes = np.asarray(model.classes_)
-    is_class = cohort.roles.y.isin(classes.tolist())  # as "NA" or "?" may be
-    roles, notes = labelled(cohort.roles, settings.drop_unlabelled, bool(is_class.all()))
-    if roles.weights is not None:
-        if not roles.weights.any():
-            raise ValueError("sample_weight is 0 in every row that has a label.")
-        roles = roles.only(np.flatnonzero(roles.weights))
-    codes, respelt = match_labels(roles.y, classes)
-    data = Dataset(
-        cohort.name,
-        _features(model, roles.X),
-        classes[codes],
-        _reported_class(model, codes, settings.positive),
-        groups=None if roles.groups is None else checked_groups(roles.groups),
-        notes=(*cohort.notes, *notes, *respelt),
-        weights=None if roles.weights is None else roles.weights.to_numpy(),
-        rows=roles.y.index.to_numpy() - 1,
-        group_names=None if roles.groups is None else first_spellings(roles.groups),
-        by=roles.by,
-        amount=roles.amount,
-    )
-    return data, codes
-
-
-def _reported_class(model: Any, codes: np.ndarray, asked: Label | None) -> Label | None:
-    """Return the positive class. Of three or more, there is one only if somebody named it."""
-    classes = np.asarray(model.classes_)
-    if asked is not None:
-        return choose_positive(classes, asked)
-    own = classes.tolist()[positive_class(model)]
-    has_own = getattr(deciding_model(model), "pos_label_", None) is not None
-    if len(classes) != 2:
-        was_named = getattr(deciding_model(original_model(model)), "pos_label", None) is not None
-        return own if has_own and was_named else None
-    return own if has_own or len(set(codes)) < 2 else choose_positive(classes[codes], None)
-
-
-def _features(model: Any, X: pd.DataFrame | Examples) -> pd.DataFrame | Examples:
-    """Leave out the columns that the model does not read, as these may name people."""
-    schema, names = getattr(model, "schema_", None), getattr(model, "feature_names_in_", None)
-    if isinstance(X, Examples) or getattr(model, "flattening_", None) is not None:
-        return X
-    if isinstance(schema, Schema) and schema.named:
-        return pd.DataFrame(schema.align(X)) if set(schema.names) != set(X.columns) else X
-    if absent := [name for name in (() if names is None else names) if name not in X]:
-        raise ValueError(f"Columns that the model was fitted on are missing: {absent[:10]}")
-    return X if names is None else X[list(names)]
 
 
 def _assess(
@@ -294,7 +209,7 @@ def _assess(
             recalibrated = RecalibratedClassifier(original_model(model)).fit(X, data.y, weights)
             first = recalibrated.estimator
             before = prediction if first is model else _predict(first, X)
-            fair = _recalibrated_apart(first, before, codes, weights, data.groups, settings.seed)
+            fair = recalibrated_apart(first, before, codes, weights, data.groups, settings.seed)
             tested = TestedFold(0, 0, rows, fair.reported(positive))
             held_out[RECALIBRATED] = HeldOut.of([tested])._replace(ranks=False)
         shift = shift_table(model, data.X)
@@ -315,27 +230,3 @@ def _predict(model: Any, X: pd.DataFrame | Examples) -> Prediction:
     scores = class_scores(model, raw_output(model, X), model.classes_)
     decided = class_codes(model.predict(X), model.classes_)
     return Prediction(scores, decided, hasattr(model, "predict_proba"))
-
-
-def _recalibrated_apart(
-    model: Any,
-    before: Prediction,
-    codes: np.ndarray,
-    weights: np.ndarray,
-    groups: np.ndarray | None,
-    seed: int,
-) -> Prediction:
-    """Return each row's risk and decision by a recalibration on the other folds' rows."""
-    for code in range(before.scores.shape[1]):
-        if groups is not None and len(np.unique(groups[codes == code])) < 2:
-            groups = None  # no fold could then both learn from the class and test it
-    folds = deal_folds(codes, groups, N_FOLDS, np.random.default_rng(seed))
-    risks, decided = before.scores.copy(), before.decided.copy()
-    for test in (folds == fold for fold in np.unique(folds)):
-        known = (each[~test] for each in (before.scores, before.decided, codes, weights))
-        fitted = Recalibration.fit(model, *known)
-        risks[test] = fitted.risks(before.scores[test])
-        if fitted.weights is not None:
-            rule = positive_class(model), fitted.threshold, fitted.weights
-            decided[test] = decided_classes(risks[test], *rule)
-    return Prediction(risks, decided, True)

@@ -13,7 +13,8 @@ from ensembles.datasets.read.raw import RawTable
 from ensembles.datasets.read.tables import prefix_errors
 from ensembles.datasets.relational import read_labels
 from ensembles.datasets.roles import Roles, split_roles, with_reported
-from ensembles.eval.validating import Cohort, Settings, validate_cohort
+from ensembles.eval.reading import Cohort
+from ensembles.eval.validating import Settings, validate_cohort
 from ensembles.shell.reading import Rows, read_rows
 from trees.data.schema import allow_unfamiliar
 
