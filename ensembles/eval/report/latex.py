@@ -11,14 +11,14 @@ import pandas as pd
 from ensembles.eval.report.tables import cells, numeric
 from ensembles.eval.report.wording import split_interval
 
-_PAGE_WIDTH, _PAGE_LINES, _GAP = 38.5, 48, 0.8
+_PAGE_WIDTH, _PAGE_LINES, _GAP = 38.5, 42, 0.8
 _WIDEST_WORD, _WIDEST_INTERVAL = 8.0, 10.0  # wider ones may be broken
 # The columns that say what a row is about, which each part of a wide table repeats.
 _KEYS = ("dataset", "by", "subgroup", "class", "model", "other", "value", "alerts by", "site")
 _SYMBOLS = {
     **{char: "\\" + char for char in "&%$#_{}"},
     **{char: f"{{{char}}}" for char in "[]*"},  # after a line break, these would be its options
-    **{char: char for char in "–—‘’“”…°±²³µ£€§ßæÆœŒøØłŁı"},  # noqa: RUF001
+    **{char: char for char in "–—‘’“”…°±²³µ£€§ßæÆœŒøØłŁı"},
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
     "^": r"\textasciicircum{}",
@@ -124,7 +124,7 @@ def _character(char: str) -> str:
     """Return what sets a character; for one that pdflatex has no font for, its code point."""
     if char in _SYMBOLS or " " <= char <= "~":
         return _SYMBOLS.get(char, char)
-    base, *marks = unicodedata.normalize("NFD", char)
+    base, *marks = list(unicodedata.normalize("NFD", char))
     if marks and (base.isascii() or base in _SYMBOLS):
         accent = _ACCENTS.get(marks[0]) if base.isascii() else None
         return f"\\{accent}{{{base}}}" if accent else _character(base)

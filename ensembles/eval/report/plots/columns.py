@@ -117,8 +117,8 @@ def effects(assessment: Assessment, figure: Figure) -> str | None:
         axes.grid(axis="y")
     add_legend(list(handles), figure, list(handles.values()))
     return (
-        "Partial dependence: the mean risk of the tested rows if all had this value. It shows what a "
-        "model does, not what causes the outcome. A model is traced on its own leading columns "
+        "Partial dependence: the mean risk of the tested rows if all had this value. It shows what "
+        "a model does, not what causes the outcome. A model is traced on its own leading columns "
         "only, and each panel names those that it lacks."
     )
 

@@ -116,7 +116,7 @@ def decision_curve(assessment: Assessment, figure: Figure) -> str | None:
     return (
         "Decision curves. Net benefit is the hits per row, less the false alarms per row times the "
         "odds of the threshold. A model helps where it lies above both grey lines. The band is the "
-        f"95% interval of {models[0]}; the most that any model could reach on these rows is {share:.3g}."
+        f"95% interval of {models[0]}; on these rows, no model could exceed {share:.3g}."
     )
 
 

@@ -19,7 +19,7 @@ def test_columns_are_described_by_outcome_with_their_gaps():
     found = described(age=age, smokes=np.arange(200) % 2, male=np.arange(200) % 4 == 0)
     low, median, high = np.nanquantile(age[ILL], [0.25, 0.5, 0.75])
     assert found["age", "median (quartiles)"][1] == f"{median:g} ({low:g} to {high:g})"
-    assert found["age", "missing"] == ["8 (5.0%)", "2 (5.0%)"]
+    assert found["age", "missing"] == ["8 (5.0%)", "<5"]
     assert found["smokes", "1"] == ["80 (50.0%)", "20 (50.0%)"]
     assert found["male", "True"] == ["40 (25.0%)", "10 (25.0%)"]
     assert len(found) == 7
@@ -34,6 +34,12 @@ def test_no_small_count_or_rare_name_can_be_read_or_worked_out():
     assert "person" not in str(found)
     few = described(np.arange(200) < 3, age=np.arange(200.0))
     assert few["age", "median (quartiles)"][1] == "hidden"
+
+
+def test_neither_a_zero_nor_the_sum_of_the_levels_gives_a_few_rows_away():
+    found = described(ward=["a"] * 27 + ["b"] * 12 + [None] + ["a", "b"] * 80)
+    assert found["ward", "missing"] == ["<5", "<5"]
+    assert [found["ward", level][1] for level in "ab"] == ["27 (67.5%)", "hidden"]
 
 
 def test_subgroups_are_levels_quarters_or_periods():
