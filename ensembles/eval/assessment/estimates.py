@@ -14,6 +14,7 @@ from ensembles.eval.assessment.tally import Scored, Tally
 from ensembles.eval.metrics.names import LEVEL
 
 FEW = 50  # with fewer rows of a class, resampling them shows too little of what might have been
+_THINNED = 2  # negative rows that weigh this many times more than the positive ones are a sample
 _RANGES = {
     "calibration_slope": (-np.inf, np.inf),
     "calibration_intercept": (-np.inf, np.inf),
@@ -145,6 +146,10 @@ def _small_sample_ends(
         elif key.rule == figures.FALSE_ALARMS and key.figure in ("sensitivity", "ppv"):
             if (1 - key.at) ** n_negative > LEVEL / 2:  # the true cut may lie above all negatives
                 ends[j, 0] = value * 0
+        elif key.figure == "average_precision" and worth.positive > _THINNED * worth.negative:
+            # Resampling cannot show the heavy negative rows that might have ranked first.
+            worst = _with_one_more_alarm(scored, 1 / worth.negative)
+            ends[j] = _wilson(np.array([worst, value]), np.array([n_positive])).diagonal()
         elif n_rare >= FEW and not (key.figure in figures.OF_RANKING and (1 - value) * n_rare < 1):
             continue  # enough cases, and enough of them ranked wrongly
         elif key.figure == "auroc" and not np.isnan(value):
@@ -156,6 +161,13 @@ def _small_sample_ends(
             n_rows = totals.sum(keepdims=True) * worth.in_mixture(share[0])
             ends[j] = _wilson(share, n_rows) * totals.sum() / expected
     return ends
+
+
+def _with_one_more_alarm(scored: Scored, weight: float) -> float:
+    """Return the average precision if a negative row of this weight had the highest score."""
+    tally = Tally.exact(scored)
+    tally.negatives[0, 0] += weight
+    return float(figures.of_ranking(tally)[Key("average_precision")].values[0])
 
 
 def _wilson(shares: np.ndarray, n_rows: np.ndarray) -> np.ndarray:

@@ -3,7 +3,7 @@
 import math
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
@@ -64,8 +64,8 @@ def to_latex(frame: pd.DataFrame) -> str:
             " & ".join(_cell(row[j], is_number[j]) for j in part) + r" \tabularnewline"
             for row in rows
         )
-        heights = np.ceil(1.3 * whole[:, part] / widths - 0.3).max(axis=1).clip(1)
-        pages = (heights[1:].cumsum() - 1) // max(_PAGE_LINES - heights[0], 1)
+        heights = [max(map(_n_lines, (row[j] for j in part), widths)) for row in sizes]
+        pages = np.array(_fill(heights[1:], _PAGE_LINES - heights[0]))
         for page in np.unique(pages):
             lines += [rf"\noindent\begin{{tabular}}{{{layout}}}", r"\toprule", head, r"\midrule"]
             lines += [body[i] for i in np.flatnonzero(pages == page)]
@@ -92,6 +92,21 @@ def _widths(least: np.ndarray, unwrapped: np.ndarray) -> np.ndarray:
         spare = max(_PAGE_WIDTH - (widths + _GAP).sum(), 0)
         widths[j] += min(wanted[j], spare / (len(widths) - place))
     return widths
+
+
+def _fill(sizes: Sequence[float], room: float) -> list[int]:
+    """Return the line or the page on which each thing falls, if each holds as many as fit."""
+    places, place, used = [], 0, 0.0
+    for size in sizes:
+        if used and used + size > room:
+            place, used = place + 1, 0.0
+        places.append(place)
+        used += size
+    return places
+
+
+def _n_lines(pieces: list[float], width: float) -> int:
+    return max(_fill(pieces, width), default=0) + 1
 
 
 def _pieces(text: str) -> list[str]:

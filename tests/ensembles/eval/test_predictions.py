@@ -68,7 +68,7 @@ def test_rows_are_the_users_own_where_some_were_left_out(tmp_path):
     X.assign(outcome=labels).to_csv(tmp_path / "t.csv", index=False)
     halves = [(np.arange(60), np.arange(60, 120)), (np.arange(60, 120), np.arange(60))]
     for result in (
-        compare(X.set_axis(X.index[::-1]), labels, drop_unlabelled=True, cv=halves),
+        compare(X.set_axis(X.index[::-1] + 1), labels, drop_unlabelled=True, cv=halves),
         compare(tmp_path / "t.csv", drop_unlabelled=True, cv=iter(halves)),
         compare(Dataset("d", X, y, "cancer", weights=labels.notna().to_numpy(float)), cv=halves),
     ):

@@ -90,7 +90,8 @@ def test_a_model_of_format_1_says_what_it_cannot_compare():
     X = old.schema_.decode(
         np.random.default_rng(0).integers(2, size=(40, old.n_features_in_)) * 1.0
     )
-    result = validate(saved / "v1-ubeat.zip", X, np.resize(old.classes_, 40), recalibrate=True)
+    labels = old.classes_[(old.predict_proba(X)[:, 1].argsort().argsort() >= 20).astype(int)]
+    result = validate(saved / "v1-ubeat.zip", X, labels, recalibrate=True)
     assert "format 1" in str(result)
     assert result.shift["psi"].isna().all()
 

@@ -28,6 +28,7 @@ def test_names_stay_text_in_every_output(tmp_path):
     assert page.count("data:image/png") == len(list(tmp_path.glob("plots/*.pdf"))) == 8 + 2 * 3
     assert "'=1+1" in pd.read_csv(tmp_path / "scores.csv")["dataset"].tolist()
     latex = (tmp_path / "tables" / "per-dataset.tex").read_text("utf-8")
+    latex = latex.replace(r"\allowbreak{}", "")
     assert r"\$\textbackslash{}oops\$\_50\%" in latex
     assert r"\textless{}b\textgreater{}" in latex
 
