@@ -158,8 +158,11 @@ def test_the_smooth_curve_follows_a_bend_that_no_slope_shows():
     assert ((curve.low < curve.observed) & (curve.observed < curve.high)).all()
 
 
-@pytest.mark.parametrize("design", ["200 patients × 5", "100 cases, 1 control in 20, weighted"])
-def test_intervals_hold_the_truth_in_grouped_and_weighted_studies(design):
-    held = simulate(DESIGNS[design], 25, 100_000)[""]
+@pytest.mark.parametrize(
+    ("design", "n_studies"),
+    [("200 patients × 5", 25), ("100 cases, 1 control in 20, weighted", 50)],
+)
+def test_intervals_hold_the_truth_in_grouped_and_weighted_studies(design, n_studies):
+    held = simulate(DESIGNS[design], n_studies, 100_000)[""]
     assert 0.92 < held.mean() < 0.995
     assert held.min() >= 0.8

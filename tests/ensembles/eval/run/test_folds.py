@@ -47,7 +47,7 @@ def test_fourteen_rows_are_each_tested_once_in_ten_folds():
 def test_too_few_rare_rows_are_counted():
     with pytest.raises(ValueError, match=r"'1' has 3 rows.*10 test folds.*AUROC is undefined"):
         splits([0] * 50 + [1] * 3, cv=10)
-    with pytest.raises(ValueError, match="4 rows in 1 groups"):
+    with pytest.raises(ValueError, match="4 rows in 1 group,"):
         splits([0] * 8 + [1] * 4, groups=np.arange(12) // 4)
 
 
