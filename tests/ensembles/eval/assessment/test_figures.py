@@ -159,10 +159,10 @@ def test_the_smooth_curve_follows_a_bend_that_no_slope_shows():
 
 
 @pytest.mark.parametrize(
-    ("design", "n_studies"),
-    [("200 patients × 5", 25), ("100 cases, 1 control in 20, weighted", 50)],
+    ("design", "n_population"),
+    [("200 patients × 5", 100_000), ("100 cases, 1 control in 20, weighted", 400_000)],
 )
-def test_intervals_hold_the_truth_in_grouped_and_weighted_studies(design, n_studies):
-    held = simulate(DESIGNS[design], n_studies, 100_000)[""]
+def test_intervals_hold_the_truth_in_grouped_and_weighted_studies(design, n_population):
+    held = simulate(DESIGNS[design], 25, n_population)[""]
     assert 0.92 < held.mean() < 0.995
     assert held.min() >= 0.8
