@@ -126,6 +126,8 @@ class Assessment:
     @cached_property
     def threshold(self) -> float:
         """The risk at which the models are compared: as stated, or else the prevalence."""
+        if not 0 < self.prevalence < 1:  # which is no risk to act on
+            return self.stated_threshold or 0.5
         return self.stated_threshold or float(np.clip(float(f"{self.prevalence:.2g}"), 1e-6, 0.99))
 
     @cached_property
@@ -233,7 +235,7 @@ class Assessment:
             self._codes[rows] == code,
             self._weights[rows] / self._times_tested[rows],
             prediction.decided == code,
-            np.nan_to_num(np.asarray(amounts, float))[rows],
+            np.fmax(np.asarray(amounts, float), 0)[rows],  # a gap or a refund is no loss
         )
 
     @cached_property
@@ -241,7 +243,7 @@ class Assessment:
         """A row for each model and each time that it was tested on a row."""
         labels = self.classes if self.data.positive is None else None
         parts = [
-            each.to_frame(self.data, self._codes, labels).assign(model=model)
+            each.to_frame(self.data, self._judged, labels).assign(model=model)
             for model, each in self.held_out.items()
         ]
         return pd.concat(parts, ignore_index=True).assign(dataset=self.data.name)

@@ -11,6 +11,8 @@ from ensembles.eval.assessment.assessment import RARE, Assessment, Curve
 from ensembles.eval.assessment.figures import RISK, TOP, TOP_LOSS
 from ensembles.eval.assessment.tally import Scored
 from ensembles.eval.metrics.calibration import FLOOR
+from ensembles.eval.metrics.columns import short_number
+from ensembles.eval.report.money import Money, shown_figures
 from ensembles.eval.report.plots.style import (
     REFERENCE,
     WIDTH,
@@ -21,6 +23,9 @@ from ensembles.eval.report.plots.style import (
     style_of,
 )
 from ensembles.eval.report.suite import ODDS_FACTORS
+from ensembles.eval.report.wording import percent
+
+_DEEPEST_BAND = 0.3  # below 0, as a share of the prevalence
 
 
 def calibration(assessment: Assessment, figure: Figure) -> str | None:
@@ -88,22 +93,30 @@ def decision_curve(assessment: Assessment, figure: Figure) -> str | None:
         return None
     figure.set_size_inches(WIDTH - 0.8, 3.6)
     axes, risks = figure.subplots(), np.array(assessment.request.risks)
-    handles = []
+    band = _curve(assessment.figures, models[0], "net_benefit", RISK)
+    # At high thresholds one false alarm outweighs many hits, and the band would dwarf the curves.
+    is_lost = (band["low"] < -_DEEPEST_BAND * share) & (band["at"] > 2 * assessment.threshold)
+    risks = risks[~np.maximum.accumulate(is_lost.to_numpy())]
+    figures, handles = assessment.figures[assessment.figures["at"].isin(risks)], []
+    band = band[band["at"].isin(risks)]
     for model in models:
-        curve = _curve(assessment, model, "net_benefit", RISK)
+        curve = _curve(figures, model, "net_benefit", RISK)
         line = line_of(assessment.models, model, len(curve))
         handles += axes.plot(curve["at"], curve["value"], **line)
         if model == models[0]:
             _draw_band(axes, curve, line["color"])
     handles += _draw_default_policies(axes, risks, share - (1 - share) * risks / (1 - risks))
     axes.set(xlabel="threshold: the risk at which one would act", ylabel="net benefit")
-    axes.set(ylim=(-0.15 * share, 1.05 * share), xscale="log" if share < RARE else "linear")
+    span = min(band["low"].min(), -0.1 * share), max(band["high"].max(), share)
+    axes.set(ylim=1.05 * np.array(span), xscale="log" if share < RARE else "linear")
+    handles.append(axes.axvline(assessment.threshold, color="0.2", linestyle=":", linewidth=1))
     as_percent(axes.xaxis)
-    add_legend([*models, "alert on all", "alert on none"], figure, handles, beside=True)
+    marked = f"threshold of {percent(assessment.threshold)}"
+    add_legend([*models, "alert on all", "alert on none", marked], figure, handles, beside=True)
     return (
         "Decision curves. Net benefit is the hits per row, less the false alarms per row times the "
         "odds of the threshold. A model helps where it lies above both grey lines. The band is the "
-        f"95% interval of {models[0]}; the most that any model could reach is {share:.3g}."
+        f"95% interval of {models[0]}; on these rows, no model could exceed {share:.3g}."
     )
 
 
@@ -130,7 +143,7 @@ def mean_decision_curve(pooled: pd.DataFrame, models: list[str], figure: Figure)
 
 def money(assessment: Assessment, figure: Figure) -> str | None:
     """Draw the share of the money that is caught against the number of alerts."""
-    figures, models = assessment.figures, assessment.ranking_models
+    figures, models = shown_figures(assessment), assessment.ranking_models
     orders = {TOP: "alerts by risk", TOP_LOSS: "alerts by risk × amount"}
     rules = [r for r in orders if ((figures["rule"] == r) & (figures["figure"] == "money")).any()]
     if not rules or assessment.data.amount is None:
@@ -139,7 +152,7 @@ def money(assessment: Assessment, figure: Figure) -> str | None:
     panels, handles = figure.subplots(1, len(rules), sharey=True, squeeze=False)[0], {}
     for axes, rule in zip(panels, rules, strict=True):
         for model in models:
-            curve = _curve(assessment, model, "money_share", rule)
+            curve = _curve(figures, model, "money_share", rule)
             line = line_of(models, model, len(curve))
             (handles[model],) = axes.plot(curve["at"], curve["value"], **line)
             if model == models[0] and len(curve):
@@ -153,16 +166,15 @@ def money(assessment: Assessment, figure: Figure) -> str | None:
     panels[0].set_ylabel(f"{shorten(str(assessment.data.amount.name), 20)} caught")
     as_percent(panels[0].yaxis)
     add_legend([*models, "at random"], figure, [*handles.values(), *chance])
-    scored = assessment.scored(models[0])
-    total = (scored.weights * scored.amounts)[scored.happened].sum()
+    total, step = map(short_number, ((sums := Money.of(assessment)).rounded_total, sums.step))
     return (
-        f"The share of the positive rows' {total:,.0f} that the alerts catch. The band is the 95% "
-        f"interval of {models[0]}."
+        f"The share of the positive rows' {total} that the alerts catch, in steps of {step}. "
+        f"The band is the 95% interval of {models[0]}."
     )
 
 
-def _curve(assessment: Assessment, model: str, figure: str, rule: str) -> pd.DataFrame:
-    own = assessment.figures[assessment.figures["model"] == model]
+def _curve(figures: pd.DataFrame, model: str, figure: str, rule: str) -> pd.DataFrame:
+    own = figures[figures["model"] == model]
     return own[(own["figure"] == figure) & (own["rule"] == rule)]
 
 
