@@ -38,6 +38,12 @@ to overfit. The cap rises with the fourth power of the candidates' loss, relativ
 SMALL_NODE = 24
 """Rows. Each doubling from here earns a node two more random cuts, as its split matters more."""
 
+MANY_CLASSES = 30
+CLASSES_PER_LEAF_ROW = 5
+LEAF_SHARES = 28_000
+"""Every node holds a share for each class. So past many classes, a leaf takes one more row for each
+few of them, unless a tree with smaller leaves would hold only about so many shares in those."""
+
 # The blend and its parts. "Rare rows" are those outside the commonest class.
 
 FEW_RARE_ROWS = 20

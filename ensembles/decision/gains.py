@@ -10,8 +10,9 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from trees.data.training import Training
+from trees.sizes import MANY_CLASSES
 
-FEWEST_PER_CLASS = 20  # rows that are shuffled, if the class has as many
+FEWEST_PER_CLASS = 20  # rows that are shuffled, if the class has as many and classes are not many
 LEAST_LUCK = 0.5  # standard errors, which are taken off every gain
 MAX_CELLS = 2**21  # columns times rows times classes
 
@@ -68,7 +69,8 @@ def rows_to_shuffle(training: Training, held_out: np.ndarray, budget: int) -> np
     affordable = MAX_CELLS // (len(training.schema.names) * n_classes)
     n_rows = min(2 * n_rare, budget + n_rare // 10, affordable)
     rng = np.random.default_rng(0)
-    chances = max(n_rows / n_classes, FEWEST_PER_CLASS) / np.bincount(labels).clip(1)
+    fewest = FEWEST_PER_CLASS * min(MANY_CLASSES / n_classes, 1)
+    chances = max(n_rows / n_classes, fewest) / np.bincount(labels).clip(1)
     places = rng.permutation(np.flatnonzero(rng.random(len(labels)) < chances[labels]))
     return places[np.argsort(labels[places], kind="stable")] if n_classes == 2 else places
 

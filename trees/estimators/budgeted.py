@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from trees import sizes
 from trees.data.training import Bag, Training
 from trees.engine.inputs import GAIN, GrowthSettings
 from trees.engine.rng import new_state
@@ -129,14 +130,17 @@ class BudgetedGARGDTClassifier(GeneticTree):
             if generations is None or generations.n_rows < len(rows):
                 generations = Generations(len(rows) * 5 // 4, n_levels, n_columns, len(masses))
             source = BagRows(rows, draws, masses, training.labels, training.weights)
-            best = generations.run(training.matrix, source, settings(alpha), population, state)
+            growth = settings(alpha, least_leaf_weight(draws, masses))
+            best = generations.run(training.matrix, source, growth, population, state)
             support, fitness = population.genes[best, :n_columns].copy(), population.fitness[best]
             if self.population_size > 1:
                 mutate_by_merit(population, generations.bag, generations.terms(), merit, state)
             yield Fittest(generations.fittest_tree(), support, fitness)
 
-    def _settings(self, alpha: float) -> GenerationSettings:
-        plain = GrowthSettings(GAIN, float(alpha), min_leaf_weight=0.0, max_depth=MAX_DEPTH)
+    def _settings(self, alpha: float, min_leaf_weight: float) -> GenerationSettings:
+        plain = GrowthSettings(
+            GAIN, float(alpha), min_leaf_weight=min_leaf_weight, max_depth=MAX_DEPTH
+        )
         return GenerationSettings(
             candidates=plain,
             extended=plain._replace(softness=float(self.softness), breadth=2.0),
@@ -144,3 +148,14 @@ class BudgetedGARGDTClassifier(GeneticTree):
             root_guided=bool(self.root_guided),
             shrinkage=float(self.shrinkage),
         )
+
+
+def least_leaf_weight(draws: np.ndarray, masses: np.ndarray) -> float:
+    """Return half the weight that a node needs to be split: none, unless the classes are many."""
+    n_classes = len(masses)
+    if n_classes <= sizes.MANY_CLASSES:
+        return 0.0
+    n_drawn = int(draws.sum())
+    by_classes = (n_classes - sizes.MANY_CLASSES) / sizes.CLASSES_PER_LEAF_ROW
+    by_memory = n_drawn * n_classes / sizes.LEAF_SHARES
+    return min(by_classes, by_memory) * float(masses.sum()) / n_drawn

@@ -1,0 +1,32 @@
+"""A tree holds a share for each class in each node, so many classes call for fewer nodes."""
+
+import pickle
+
+import numpy as np
+import pytest
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.metrics import roc_auc_score
+
+from ensembles import BEATClassifier, UBEATClassifier
+
+
+def clusters(labels, seed):
+    centres = np.random.default_rng(0).normal(scale=1.5, size=(100, 5))
+    return centres[labels] + np.random.default_rng(seed).normal(size=(len(labels), 5))
+
+
+EVEN = np.arange(5000) % 100
+UNEVEN = np.concatenate([EVEN[EVEN > 0], [0, 0, 0]])
+
+
+@pytest.mark.parametrize("make", [BEATClassifier, UBEATClassifier])
+@pytest.mark.parametrize(("y", "weight"), [(EVEN, 1), (EVEN, 1000), (UNEVEN, 1)])
+def test_a_hundred_classes_give_small_trees_that_rank_nearly_as_the_right_model(make, y, weight):
+    X, new = clusters(y, seed=1), clusters(EVEN, seed=2)
+    model = make(n_estimators=20, random_state=0).fit(X, y, sample_weight=np.full(len(y), weight))
+    ours, best = (
+        roc_auc_score(EVEN, each.predict_proba(new), multi_class="ovr")
+        for each in (model, LinearDiscriminantAnalysis().fit(X, y))
+    )
+    assert len(pickle.dumps(model)) / 20 < 1.2e6  # a tree grown to purity takes 8e6
+    assert ours > best - 0.025
