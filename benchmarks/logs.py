@@ -1,18 +1,15 @@
 """Logs: beside CatBoost and featuretools, and as they grow. python -m benchmarks.logs"""
 
-import multiprocessing
 import os
-import resource
 import time
 import warnings
-from collections.abc import Callable
 from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from benchmarks.timing import header, row, seconds
+from benchmarks.timing import alone, header, row, seconds
 from ensembles import BlendClassifier
 from reports.logs import AMOUNT, CUSTOMER, TIME, as_examples, by_hand, catboost, handbook
 from trees.logic import Examples
@@ -57,16 +54,6 @@ def blend_on_made_up(n_rows: int, n_cards: int) -> float:
     )
     BlendClassifier(n_jobs=THREADS, random_state=0).fit(X, fraud).predict_proba(X)
     return time.perf_counter() - start
-
-
-def _with_peak(work: Callable[..., float], *arguments: object) -> tuple[float, float]:
-    return work(*arguments), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
-
-
-def alone(work: Callable[..., float], *arguments: object) -> tuple[float, float]:
-    """Return the seconds that some work reports, and the peak GB of its own process."""
-    with multiprocessing.get_context("spawn").Pool(1) as pool:
-        return pool.apply(_with_peak, (work, *arguments))
 
 
 def our_aggregates(log: pd.DataFrame, rows: np.ndarray) -> np.ndarray:

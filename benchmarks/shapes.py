@@ -13,8 +13,8 @@ from sklearn.datasets import make_classification
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import roc_auc_score
 
-from benchmarks.timing import header, rare_events, row, seconds
-from ensembles import BEATClassifier, UBEATClassifier
+from benchmarks.timing import alone, header, rare_events, row, seconds
+from ensembles import BEATClassifier, BlendClassifier, UBEATClassifier
 from ensembles.datasets import find_sources
 from ensembles.eval.models import make_model
 from ensembles.eval.peers import Encoded
@@ -54,6 +54,22 @@ SHAPES: dict[str, tuple[Callable[[int], Data], int]] = {
     "20 classes": (many_classes, 2_000),
     "BEAT, against a random forest": (plain, 3_000),
 }
+
+
+def fit_of_classes(make: type[BlendClassifier | UBEATClassifier], n_classes: int) -> float:
+    """Return the seconds of a fit to 5,000 × 5, in which each class is one cluster."""
+    rng, y = np.random.default_rng(0), np.arange(5000) % n_classes
+    X = rng.normal(scale=1.5, size=(n_classes, 5))[y] + rng.normal(size=(len(y), 5))
+    return seconds(make(n_jobs=2, random_state=0).fit, X, y)
+
+
+def classes() -> None:
+    """Measure time and memory with very many classes."""
+    alone(fit_of_classes, BlendClassifier, 3)  # compiles
+    header("5,000 × 5", "classes", "fit, s", "peak GB of the process")
+    for name, make in ("UBEAT", UBEATClassifier), ("blend", BlendClassifier):
+        for n_classes in 100, 1000:
+            row(name, f"{n_classes:,}", *alone(fit_of_classes, make, n_classes))
 
 
 def shapes() -> None:
@@ -134,6 +150,7 @@ def chores(folder: Path) -> None:
 
 
 if __name__ == "__main__":
+    classes()
     UBEATClassifier().fit(*plain(500))
     shapes()
     with tempfile.TemporaryDirectory() as scratch:

@@ -1,5 +1,7 @@
 """What the benchmarks share: data, a stopwatch, and Markdown rows."""
 
+import multiprocessing
+import resource
 import time
 from collections.abc import Callable
 from typing import Any
@@ -33,6 +35,16 @@ def seconds(work: Callable[..., Any], *arguments: Any, budget: float = 1.0) -> f
         work(*arguments)
         times.append(time.perf_counter() - start)
     return min(times)
+
+
+def _with_peak(work: Callable[..., float], *arguments: object) -> tuple[float, float]:
+    return work(*arguments), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+
+
+def alone(work: Callable[..., float], *arguments: object) -> tuple[float, float]:
+    """Return the seconds that some work reports, and the peak GB of its own process."""
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        return pool.apply(_with_peak, (work, *arguments))
 
 
 def header(*cells: str) -> None:

@@ -26,8 +26,9 @@ PARTS = tuple(_PRIOR_SHARES)
 class BlendClassifier(LogitClassifier):
     """Bagged, boosted and additive models on the same inner folds, weighted by held-out loss.
 
-    With few rare rows the weights lean to the bagged part, UBEAT, and with a handful it is the only
-    one that is fitted. With ``monotonic_cst`` it is left out, as it cannot keep a constraint.
+    With few rare rows the weights lean to the bagged part, UBEAT, and with a handful, or with over
+    100 classes, it is the only one that is fitted. With ``monotonic_cst`` it is left out, as it
+    cannot keep a constraint.
 
     Parameters
     ----------
@@ -120,6 +121,8 @@ class BlendClassifier(LogitClassifier):
             return self.parts
         if monotonic.any():
             return ["boosted", "additive"]
+        if len(training.classes) > sizes.MOST_BLENDED_CLASSES:
+            return ["bagged"]
         return ["bagged"] if n_rare(training) < sizes.FEW_RARE_ROWS else PARTS
 
     def _fit_parts(

@@ -50,6 +50,9 @@ FEW_RARE_ROWS = 20
 """With fewer, held-out rows cannot show that another part is better than UBEAT, and in truth it
 seldom is. The blend then fits no other."""
 
+MOST_BLENDED_CLASSES = 100
+"""With more, the blend fits only UBEAT: boosting would take minutes even on a small table."""
+
 HALF_LEAN_ROWS = 90
 """The rare rows at which the blend's prior is halfway from UBEAT alone to its usual shares."""
 

@@ -7,7 +7,7 @@ import pytest
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.metrics import roc_auc_score
 
-from ensembles import BEATClassifier, UBEATClassifier
+from ensembles import BEATClassifier, BlendClassifier, UBEATClassifier
 
 
 def clusters(labels, seed):
@@ -30,3 +30,11 @@ def test_a_hundred_classes_give_small_trees_that_rank_nearly_as_the_right_model(
     )
     assert len(pickle.dumps(model)) / 20 < 1.2e6  # a tree grown to purity takes 8e6
     assert ours > best - 0.025
+
+
+def test_the_blend_leaves_hundreds_of_classes_to_its_bagged_part():
+    y = np.arange(1200) % 200
+    X = np.column_stack([y // 20, y % 20]) + np.random.default_rng(0).normal(0, 0.1, (len(y), 2))
+    model = BlendClassifier(random_state=0).fit(X[:1000], y[:1000])
+    assert model.weights_ == {"bagged": 1.0, "boosted": 0.0, "additive": 0.0}
+    assert model.score(X[1000:], y[1000:]) > 0.8
