@@ -32,7 +32,7 @@ def many_levels(n_rows: int) -> Data:
     """A text column of 10,000 levels, a tenth of which draw half of the positives."""
     (X, y), rng = plain(n_rows), np.random.default_rng(0)
     levels = rng.integers(np.where(y & (rng.random(n_rows) < 0.5), 1_000, 10_000))
-    return X.assign(merchant=levels.astype(str)), y
+    return X.assign(merchant=[f"shop {level}" for level in levels]), y
 
 
 def gaps(n_rows: int) -> Data:

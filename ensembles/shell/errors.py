@@ -1,5 +1,7 @@
 """How every command ends when something is wrong."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -14,6 +16,7 @@ def run_command(main: Callable[[], int | None]) -> int:
 
     Any other exception is a fault of ours, and keeps its traceback for the bug report.
     """
+    atexit.register(gc.freeze)  # or Python ends by collecting all that the imports made
     if isinstance(sys.stdout, io.TextIOWrapper):  # a label may not fit the terminal's encoding
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
