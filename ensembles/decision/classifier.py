@@ -3,7 +3,7 @@
 from abc import ABCMeta, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -219,6 +219,20 @@ class RiskClassifier(Classifier, metaclass=ABCMeta):
             names = self.schema_ and list(self.schema_.names)
             require(names == self.flattening_.names, "its aggregates are not its columns")
         self.risk_map_ = None if risk_map is None else RiskMap.restore(risk_map, n_classes)
+
+
+def as_scored(model: Any, X: pd.DataFrame | Examples) -> pd.DataFrame | Examples:
+    """Return examples as a model's table, if it makes one, so that several calls can share it."""
+    if isinstance(X, Examples) and getattr(model, "flattening_", None) is not None:
+        return model.table_of(X)
+    return X
+
+
+def decisions(model: Any, X: TableLike | Examples, risks: np.ndarray) -> np.ndarray:
+    """Return any model's ``predict``; from the rows' risks, where that saves scoring again."""
+    if isinstance(model, RiskClassifier) and type(model).predict is RiskClassifier.predict:
+        return model.decide(risks)
+    return np.asarray(model.predict(X))
 
 
 def _names(columns: str | Sequence[str] | None) -> tuple[str, ...]:

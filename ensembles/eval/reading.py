@@ -9,15 +9,9 @@ import pandas as pd
 
 from ensembles.datasets import Dataset
 from ensembles.datasets.labels import choose_positive, match_labels
-from ensembles.datasets.roles import (
-    Roles,
-)
+from ensembles.datasets.roles import Roles
 from ensembles.datasets.screening import checked_groups, first_spellings, labelled
-from ensembles.decision.recalibration import (
-    deciding_model,
-    original_model,
-    positive_class,
-)
+from ensembles.decision.recalibration import deciding_model, original_model, positive_class
 from trees.data.schema import Schema
 from trees.logic import Examples
 from trees.typing import Label

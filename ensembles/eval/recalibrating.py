@@ -4,14 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from ensembles.decision.recalibration import (
-    Recalibration,
-    positive_class,
-)
+from ensembles.decision.recalibration import Recalibration, positive_class
 from ensembles.decision.thresholds import decided_classes
-from ensembles.eval.metrics.predictions import (
-    Prediction,
-)
+from ensembles.eval.metrics.predictions import Prediction
 from trees.data.folds import deal_folds
 
 N_FOLDS = 5  # on which a recalibration is judged

@@ -21,6 +21,7 @@ from ensembles.datasets.roles import (
     split_roles,
     with_reported,
 )
+from ensembles.decision.classifier import as_scored, decisions
 from ensembles.decision.recalibration import (
     RecalibratedClassifier,
     deciding_model,
@@ -198,9 +199,7 @@ def _assess(
     # New levels and other ranges are what a validation is to find, so they are no error.
     with allow_unfamiliar(), recorded_warnings() as raised:
         warnings.filterwarnings("ignore", "X has feature names")  # which were added here
-        X = data.X
-        if isinstance(X, Examples) and getattr(model, "flattening_", None) is not None:
-            X = model.table_of(X)
+        X = as_scored(model, data.X)
         prediction = _predict(model, X)
         effects = inspect_columns(model, X, codes == judged, weights, classes[judged], X)
         tested = TestedFold(0, 0, rows, prediction.reported(positive), effects)
@@ -227,6 +226,7 @@ def _assess(
 
 
 def _predict(model: Any, X: pd.DataFrame | Examples) -> Prediction:
-    scores = class_scores(model, raw_output(model, X), model.classes_)
-    decided = class_codes(model.predict(X), model.classes_)
+    output = raw_output(model, X)
+    scores = class_scores(model, output, model.classes_)
+    decided = class_codes(decisions(model, X, output), model.classes_)
     return Prediction(scores, decided, hasattr(model, "predict_proba"))

@@ -13,12 +13,12 @@ from ensembles import load
 from ensembles.datasets.output import dump_csv, write_csv
 from ensembles.datasets.read.tables import SUFFIXES, prefix_errors
 from ensembles.datasets.relational import RELATIONAL
+from ensembles.decision.classifier import as_scored, decisions
 from ensembles.shell.destination import check_destination, check_holds_scores
 from ensembles.shell.reading import read_rows
 from ensembles.shell.tally import describe, tally
 from trees.data.schema import allow_unfamiliar
 from trees.data.training import take_rows
-from trees.logic import Examples
 
 _ROWS_EXPLAINED_AT_ONCE = 10_000
 
@@ -38,8 +38,7 @@ def predict(options: Namespace) -> None:
     if out:  # only now are all inputs known, which have a message of their own
         check_holds_scores(out)
     with prefix_errors(path), allow_unfamiliar():  # the tally has judged the rows already
-        if isinstance(X, Examples) and getattr(model, "flattening_", None) is not None:
-            X = model.table_of(X)
+        X = as_scored(model, X)
         scores = _scores(model, X)
         alerts = scores["prediction"].to_numpy() == model.pos_label_
         if options.reasons:
@@ -66,11 +65,11 @@ def _check_out(out: Path, inputs: list[Path]) -> None:
 
 
 def _scores(model: Any, X: Any) -> pd.DataFrame:
-    labels = model.classes_.tolist()
-    risks = pd.DataFrame(model.predict_proba(X), columns=[f"risk_{label}" for label in labels])
+    labels, output = model.classes_.tolist(), model.predict_proba(X)
+    risks = pd.DataFrame(output, columns=[f"risk_{label}" for label in labels])
     if len(labels) == 2:
         risks = risks.iloc[:, [labels.index(model.pos_label_)]].set_axis(["risk"], axis=1)
-    return risks.assign(prediction=model.predict(X))
+    return risks.assign(prediction=decisions(model, X, output))
 
 
 def _reasons(model: Any, X: Any, alerts: np.ndarray, k: int) -> np.ndarray:

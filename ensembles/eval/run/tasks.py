@@ -11,7 +11,7 @@ import pandas as pd
 from sklearn.base import BaseEstimator, clone
 from threadpoolctl import threadpool_limits
 
-from ensembles.decision.classifier import RiskClassifier
+from ensembles.decision.classifier import decisions
 from ensembles.eval.metrics.effects import inspect_columns
 from ensembles.eval.metrics.predictions import (
     Prediction,
@@ -165,9 +165,7 @@ def _decisions(model: BaseEstimator, X: pd.DataFrame | Examples, output: np.ndar
     """Return what ``predict`` does, without scoring the rows again where its rule is known."""
     if isinstance(model, Encoded):
         return model.classes_[output.argmax(axis=1)]
-    if isinstance(model, RiskClassifier) and type(model).predict is RiskClassifier.predict:
-        return model.decide(output)
-    return model.predict(X)
+    return decisions(model, X, output)
 
 
 def _fit_on_few_rows(estimator: BaseEstimator, data: FoldedData) -> None:
