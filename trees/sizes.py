@@ -8,6 +8,21 @@ Kernels read some of them, so compiled code is kept under a hash of this file to
 MAX_DRAWS = 24_000
 """For one bag. On a million rows, larger bags cost time in proportion and rank no better."""
 
+FEW_DRAWS = 2400
+LEAST_DRAWN_SHARE = 0.1
+PILOT_GAINS = 0.007, 0.02
+PILOT_RARE_ROWS = 400
+"""Where labels are noisy, small bags rank better than large ones, and take far less time. So a few
+trees are grown on each kind. If those on large bags gain up to the first of these figures in AUROC,
+bags get few draws, and from the second, all. With fewer rare rows the gain cannot be measured.
+Few draws are at least that share of the rows, as a large table can afford them."""
+
+MANY_COLUMNS = 256
+FEWEST_COLUMNS = 48
+SCREENED_ROWS = 4000
+"""Of more than many columns, a population gets twice as many as look useful on so many rows, but
+no fewer than the fewest and no more than many."""
+
 MAJORITY_RATIO = 20.0
 """UBEAT's most draws from a common class for each row of the rarest. More rows than the classic
 one to one show where the common class lies; the weights restore the balance."""
@@ -18,7 +33,7 @@ CANDIDATE_ROWS = 300
 """Of one class, to grow the candidates on and again to validate them. This is enough to choose a
 subset and a root, and only the chosen tree is grown on the whole bag."""
 
-MAX_SOFT_ROWS = 4000
+MAX_SOFT_ROWS = 800
 MAX_SOFT_NODES = 1000
 """Past either, a tree's thresholds are hard. Soft ones are slow to score, and many rows place a
 threshold well."""

@@ -6,10 +6,12 @@ from typing import NamedTuple
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from trees.data.training import Bag, Training
+from trees.data.training import Bag, BagRun, Training
 from trees.engine.rng import new_state
-from trees.engine.sampling import Pool, draw_bag
+from trees.engine.sampling import Pool, draw_bags
 from trees.sizes import MAJORITY_RATIO, MAX_DRAWS
+
+BAGS_AT_ONCE = 10  # for one call of a kernel, between which Ctrl-C is heard
 
 
 class BagDesign(NamedTuple):
@@ -79,8 +81,28 @@ class Bags(NamedTuple):
         """Return bags from the rows that a mask allows."""
         return self._replace(order=self.order[allowed[self.order]])
 
+    def capped(self, max_draws: float) -> "Bags":
+        """Return bags of up to so many draws."""
+        return self._replace(design=self.design._replace(max_draws=max_draws))
+
+    def first_rows(self, n: int) -> np.ndarray:
+        """Return up to ``n`` random rows of each class."""
+        labels = self.training.labels[self.order]
+        return np.asarray(self.order[np.arange(len(labels)) - labels.searchsorted(labels) < n])
+
     def draw(self, alphas: Sequence[float], seed: int) -> Iterator[Bag]:
         """Yield a bag for each α."""
+        for training, rows, draws, masses, (alpha,), _ in self._runs(alphas, seed, 1):
+            yield Bag(training, rows, draws, masses, float(alpha))
+
+    def draw_runs(self, alphas: Sequence[float], seed: int) -> Iterator[BagRun]:
+        """Yield the same bags, as the sampler leaves them. Without one, several come at once."""
+        if self.sampler is None:
+            return self._runs(alphas, seed, BAGS_AT_ONCE)
+        drawn = enumerate(self.draw(alphas, seed))
+        return (BagRun.of(self.resampled(bag, seed + i)) for i, bag in drawn)
+
+    def _runs(self, alphas: Sequence[float], seed: int, size: int) -> Iterator[BagRun]:
         training, rows, design = self.training, self.order, self.design
         starts = np.searchsorted(training.labels[rows], np.arange(len(training.classes) + 1))
         n_draws = design.draws(np.diff(starts))
@@ -88,10 +110,13 @@ class Bags(NamedTuple):
         masses, state = design.masses(training, n_draws), new_state(seed)
         groups = np.empty(0, dtype=np.int64) if training.groups is None else training.groups[rows]
         pool = Pool(rows, starts, groups, np.zeros(len(rows), dtype=np.int32))
-        for alpha in alphas:
-            drawn, draws = np.empty((2, n_draws.sum() + n_spare.sum()), dtype=np.int64)
-            n = draw_bag(pool, n_draws, n_spare, drawn, draws, state)
-            yield Bag(training, drawn[:n], draws[:n], masses, alpha)
+        most_rows = int(n_draws.sum() + n_spare.sum())
+        for first in range(0, len(alphas), size):
+            some = np.array(alphas[first : first + size], dtype=np.float64)
+            drawn, draws = np.empty((2, len(some) * most_rows), dtype=np.int64)
+            starts = np.zeros(len(some) + 1, dtype=np.int64)
+            draw_bags(pool, n_draws, n_spare, drawn, draws, starts, state)
+            yield BagRun(training, drawn[: starts[-1]], draws[: starts[-1]], masses, some, starts)
 
     def resampled(self, bag: Bag, seed: int) -> Bag:
         """Return a bag as the sampler, if there is one, leaves it."""

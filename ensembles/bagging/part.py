@@ -8,7 +8,7 @@ import numpy as np
 
 from ensembles.bagging.bags import Bags
 from ensembles.bagging.classifiers import UBEATClassifier
-from ensembles.bagging.members.trees import EvolvedTrees
+from ensembles.bagging.members.evolved import EvolvedTrees
 from ensembles.decision.gains import Gains
 from ensembles.decision.held_out import VoteTally
 from ensembles.decision.parts import FittedPart

@@ -190,6 +190,22 @@ class Bag(NamedTuple):
     alpha: float
 
 
+class BagRun(NamedTuple):
+    """Several bags from one training set, end to end. Bag i is from ``starts[i]`` to the next."""
+
+    training: Training
+    rows: np.ndarray
+    draws: np.ndarray
+    masses: np.ndarray
+    alphas: np.ndarray
+    starts: np.ndarray
+
+    @classmethod
+    def of(cls, bag: Bag) -> "BagRun":
+        """Return a run of one bag."""
+        return cls(*bag[:-1], np.array([float(bag.alpha)]), np.array([0, len(bag.rows)]))
+
+
 def conventional_positive(labels: Sequence[Label]) -> int | None:
     """Return the place of 1, true or yes if the labels are that and its opposite."""
     words = [str(label).strip().casefold().removesuffix(".0") for label in labels]

@@ -8,7 +8,7 @@ import os
 import sys
 import tempfile
 from collections.abc import Callable
-from functools import cache
+from functools import cache, wraps
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -16,13 +16,34 @@ import numba
 import platformdirs
 from numba.core import event
 from numba.core.caching import FunctionCache
-from numba.extending import register_jitable
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
+from numba.core.typing.templates import infer_global
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+class _PartLibrary(JITCodeLibrary):
+    """Code that is only ever linked into a kernel, and so is optimised and emitted there alone."""
+
+    def _optimize_final_module(self) -> None:
+        self._finalized = True
+        self._get_module_for_linking()  # keeps a copy for the callers
+        for function in self._final_module.functions:
+            if not function.is_declaration:
+                function.linkage = "available_externally"
+
+
+class _PartCompiler(Compiler):
+    def compile_extra(self, function: Callable[..., Any]) -> Any:
+        self.state.library = _PartLibrary(self.state.targetctx.codegen(), function.__qualname__)
+        return super().compile_extra(function)
+
 
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
 _config: Any = numba.config
 _kernels: set[Any] = set()
+_parts: list[Any] = []
 
 
 def kernel(function: Function) -> Function:
@@ -42,17 +63,31 @@ def kernel(function: Function) -> Function:
         finally:
             _config.CACHE_DIR = users_folder
     _kernels.add(compiled)
-    return cast(Function, compiled)
+
+    @wraps(function)
+    def call(*arguments: Any) -> Any:
+        return compiled(*arguments)
+
+    return _as_part(cast(Function, call), function)  # which is what another kernel calls
 
 
 def routine(function: Function) -> Function:
     """Mark a part of a kernel: it is compiled into its callers, and is plain Python elsewhere."""
-    return cast(Function, register_jitable(forceinline=True, **_OPTIONS)(function))
+    return _as_part(function, function, forceinline=True)
 
 
 def reduction(function: Function) -> Function:
     """Mark a routine whose sums may be taken in any order, and so with vector instructions."""
-    return cast(Function, register_jitable(fastmath={"reassoc", "nsz"}, **_OPTIONS)(function))
+    return _as_part(function, function, fastmath={"reassoc", "nsz"})
+
+
+def _as_part(name: Function, function: Callable[..., Any], **options: Any) -> Function:
+    """Have compiled code call ``function`` wherever it calls ``name``."""
+    options = {"fastmath": False, "forceinline": False, **_OPTIONS, **options}
+    part = numba.njit(function, pipeline_class=_PartCompiler, no_cpython_wrapper=True, **options)
+    _parts.append(part)  # numba itself holds only a weak reference
+    infer_global(name, numba.types.Dispatcher(part))
+    return name
 
 
 @cache
@@ -85,7 +120,8 @@ class _ForgivingCache(FunctionCache):
 
     def load_overload(self, sig: object, target_context: object) -> object:
         try:
-            return super().load_overload(sig, target_context)
+            # numba would first prepare to compile, which takes far longer than the loading.
+            return self._load_overload(sig, target_context)
         except Exception:  # unpickling a damaged file can raise anything
             with contextlib.suppress(OSError):
                 self.flush()

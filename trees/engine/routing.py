@@ -31,7 +31,7 @@ def push(stack: RowStack, node: int, start: int, stop: int, depth: int, key: np.
     """Put a node on the stack."""
     task = stack.tasks[stack.n_tasks[0]]
     task["node"], task["start"], task["stop"] = node, start, stop
-    task["depth"], task["key"] = depth, key
+    task["depth"], task["key"], task["n_constant"] = depth, key, 0
     stack.n_tasks[0] += 1
 
 

@@ -21,7 +21,23 @@ class Pool(NamedTuple):
 
 
 @kernel
-def draw_bag(
+def draw_bags(
+    pool: Pool,
+    n_draws: np.ndarray,
+    n_spare: np.ndarray,
+    rows: np.ndarray,
+    draws: np.ndarray,
+    starts: np.ndarray,
+    state: np.ndarray,
+) -> None:
+    """Lay bags end to end in ``rows`` and ``draws``, and note where each of them ends."""
+    for bag in range(len(starts) - 1):
+        at = starts[bag]
+        starts[bag + 1] = at + _draw_bag(pool, n_draws, n_spare, rows[at:], draws[at:], state)
+
+
+@routine
+def _draw_bag(
     pool: Pool,
     n_draws: np.ndarray,
     n_spare: np.ndarray,

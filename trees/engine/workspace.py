@@ -5,6 +5,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from trees.engine.inputs import TrainingTable
+from trees.engine.lanes import WIDTH
 from trees.engine.tree import NODE, GrowingTree
 
 Space = TypeVar("Space", bound=tuple)
@@ -27,7 +28,16 @@ SPLIT = np.dtype(
     ]
 )
 
-TASK = np.dtype([("node", "i8"), ("start", "i8"), ("stop", "i8"), ("depth", "i8"), ("key", "u8")])
+TASK = np.dtype(
+    [
+        ("node", "i8"),
+        ("start", "i8"),
+        ("stop", "i8"),
+        ("depth", "i8"),
+        ("key", "u8"),
+        ("n_constant", "i8"),  # of the first columns, as the random search has found above
+    ]
+)
 
 
 MAX_TREE_BYTES = 4 * 2**30
@@ -61,6 +71,16 @@ class RowStack(NamedTuple):
     listed: np.ndarray  # all zero between calls
 
 
+class CutSpace(NamedTuple):
+    """Space for the cuts that the random search tries together. Each has a lane of every array."""
+
+    columns: np.ndarray
+    starts: np.ndarray  # of those columns among the table's cells
+    cuts: np.ndarray
+    left: np.ndarray  # the weight of each class that goes left
+    known: np.ndarray
+
+
 class SplitSpace(NamedTuple):
     """Space for comparing the splits of one node."""
 
@@ -73,6 +93,7 @@ class SplitSpace(NamedTuple):
     class_start: np.ndarray
     splits: np.ndarray  # the best of each column, and last a spare
     cache: np.ndarray  # splits that earlier trees found, by path and column; may be empty
+    lanes: CutSpace
 
 
 def ranked_table(X: np.ndarray, labels: np.ndarray, n_levels: np.ndarray) -> TrainingTable:
@@ -139,6 +160,11 @@ def new_split_space(table: TrainingTable, n_classes: int, cache_size: int = 0) -
         class_start=np.empty(n_classes + 1, dtype=np.int64),
         splits=np.empty(len(table.values) + 1, dtype=SPLIT),
         cache=np.zeros(cache_size, dtype=SPLIT),
+        lanes=CutSpace(
+            *np.zeros((2, WIDTH), dtype=np.int64),
+            np.zeros((5, WIDTH)),
+            *np.zeros((2, n_classes, WIDTH)),
+        ),
     )
 
 

@@ -1,32 +1,21 @@
 """GA+RGDT on a budget: one generation for each bag, and one tree for each individual."""
 
-from collections.abc import Iterable, Iterator
-from functools import cache
-from typing import NamedTuple
+from collections.abc import Iterable
 
 import numpy as np
 
 from trees import sizes
-from trees.data.training import Bag, Training
-from trees.engine.inputs import GAIN, GrowthSettings
+from trees.data.training import Bag, BagRun, Training
 from trees.engine.rng import new_state
 from trees.engine.searching.budgeted import Generations
-from trees.engine.searching.generation import BagRows, GenerationSettings, mutate_by_merit
-from trees.engine.searching.genetics import Rates, evolve
+from trees.engine.searching.evolution import Evolved
+from trees.engine.searching.generation import BagRows, GenerationSettings
+from trees.engine.searching.genetics import Rates
 from trees.engine.tree import FlatTree
 from trees.estimators.guided import GeneticTree
 from trees.estimators.parameters import with_parameters
+from trees.model.forest import trees_of
 from trees.typing import Seed
-
-MAX_DEPTH = 64
-
-
-class Fittest(NamedTuple):
-    """A generation's fittest individual: its tree, its columns and its fitness."""
-
-    tree: FlatTree
-    support: np.ndarray
-    fitness: float
 
 
 @with_parameters
@@ -111,43 +100,35 @@ class BudgetedGARGDTClassifier(GeneticTree):
         rows = training.in_class_order(rng.permutation(rows))
         in_bag = (training.folds(rows, 3, rng) < 2 for _ in range(self.n_generations))
         bags = (Bag(training, rows, each.astype(np.int64), masses, self.alpha) for each in in_bag)
-        history = list(self.evolve(bags, training.schema.n_levels, seed))
-        self.support_ = history[-1].support
-        self.fitness_history_ = np.array([fittest.fitness for fittest in history]) / masses.sum()
-        return history[-1].tree
+        n_levels = training.schema.n_levels
+        *_, last = history = self.evolve(
+            map(BagRun.of, bags), n_levels, np.arange(len(n_levels)), seed
+        )
+        self.support_ = last.supports[0]
+        self.fitness_history_ = np.concatenate([each.fitness for each in history]) / masses.sum()
+        return next(trees_of(last.forest))
 
-    def evolve(self, bags: Iterable[Bag], n_levels: np.ndarray, seed: int) -> Iterator[Fittest]:
-        """Yield the fittest tree of each bag, while one population evolves from bag to bag."""
-        n_columns = len(n_levels)
-        n_constructed = min(self.max_constructed, 3 * n_columns // 4)
-        n_levels = np.append(n_levels, np.zeros(n_constructed, np.int32))
+    def evolve(
+        self, runs: Iterable[BagRun], n_levels: np.ndarray, columns: np.ndarray, seed: int
+    ) -> list[Evolved]:
+        """Return the fittest tree of each bag, while one population evolves on some ``columns``."""
+        n_constructed = min(self.max_constructed, 3 * len(columns) // 4)
         rates = Rates(float(self.crossover_rate), float(self.mutation_rate))
-        search = evolve(len(n_levels), np.ones(self.population_size), rates, seed)
-        state, merit, generations = new_state(seed + 1), np.zeros(n_columns), None
-        settings = cache(self._settings)
-        for bag, population in zip(bags, search, strict=False):
-            training, rows, draws, masses, alpha = bag
-            if generations is None or generations.n_rows < len(rows):
-                generations = Generations(len(rows) * 5 // 4, n_levels, n_columns, len(masses))
-            source = BagRows(rows, draws, masses, training.labels, training.weights)
-            growth = settings(alpha, least_leaf_weight(draws, masses))
-            best = generations.run(training.matrix, source, growth, population, state)
-            support, fitness = population.genes[best, :n_columns].copy(), population.fitness[best]
-            if self.population_size > 1:
-                mutate_by_merit(population, generations.bag, generations.terms(), merit, state)
-            yield Fittest(generations.fittest_tree(), support, fitness)
-
-    def _settings(self, alpha: float, min_leaf_weight: float) -> GenerationSettings:
-        plain = GrowthSettings(
-            GAIN, float(alpha), min_leaf_weight=min_leaf_weight, max_depth=MAX_DEPTH
+        generations = Generations(
+            n_levels, columns, n_constructed, self.population_size, rates, new_state(seed)
         )
-        return GenerationSettings(
-            candidates=plain,
-            extended=plain._replace(softness=float(self.softness), breadth=2.0),
-            regrown=plain._replace(softness=float(self.softness), breadth=3.0),
-            root_guided=bool(self.root_guided),
-            shrinkage=float(self.shrinkage),
-        )
+        history: list[Evolved] = []
+        for training, rows, draws, masses, alphas, starts in runs:
+            bags = BagRows(rows, draws, starts, alphas, masses, training.labels, training.weights)
+            settings = GenerationSettings(
+                min_leaf_weight=least_leaf_weight(draws[: starts[1]], masses),
+                softness=float(self.softness),
+                is_hard=bool(starts[1] > sizes.MAX_SOFT_ROWS),
+                root_guided=bool(self.root_guided),
+                shrinkage=float(self.shrinkage),
+            )
+            history += generations.run(training.matrix, bags, settings)
+        return history
 
 
 def least_leaf_weight(draws: np.ndarray, masses: np.ndarray) -> float:

@@ -12,7 +12,21 @@ from trees.engine.tree import LEAF, NODE, STARTS, TERM, FlatTree, Forest
 def join(trees: Sequence[FlatTree]) -> Forest:
     """Lay trees end to end."""
     sizes = [(len(t.nodes), len(t.levels), len(t.terms), len(t.scores)) for t in trees]
-    nodes, values, weights, levels, terms, scores, counts = zip(*trees, strict=True)
+    return _joined(trees, np.cumsum([(0, 0, 0, 0), *sizes], axis=0))
+
+
+def concatenate(forests: Sequence[Forest]) -> Forest:
+    """Lay the trees of several forests end to end."""
+    if len(forests) == 1:
+        return forests[0]
+    starts = [np.zeros((1, len(STARTS)), dtype=np.int64)]
+    for forest in forests:
+        starts.append(starts[-1][-1] + np.frombuffer(forest.starts, np.int64).reshape(-1, 4)[1:])
+    return _joined([FlatTree(*forest[:-1]) for forest in forests], np.concatenate(starts))
+
+
+def _joined(parts: Sequence[FlatTree], starts: np.ndarray) -> Forest:
+    nodes, values, weights, levels, terms, scores, counts = zip(*parts, strict=True)
     return Forest(
         _join_records(nodes, NODE),
         np.concatenate(values),
@@ -21,7 +35,7 @@ def join(trees: Sequence[FlatTree]) -> Forest:
         _join_records(terms, TERM),
         np.concatenate(scores),
         np.concatenate(counts),
-        np.cumsum([(0, 0, 0, 0), *sizes], axis=0).ravel().view(STARTS),
+        starts.ravel().view(STARTS),
     )
 
 

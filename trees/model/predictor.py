@@ -106,42 +106,69 @@ class Predictor:
         in_blocks(score, X.n_rows, sizes.ROWS_PER_THREAD, n_jobs)
         return votes
 
-    def summed_votes(self, X: Matrix, rows: np.ndarray) -> np.ndarray:
+    def summed_votes(self, X: Matrix, rows: np.ndarray, trees: range | None = None) -> np.ndarray:
         """Return the trees' summed class shares for some rows, one row of the result a class."""
-        n_trees, votes = self.forest.n_trees, np.zeros((self.forest.values.shape[1], len(rows)))
+        every = range(self.forest.n_trees)
+        trees = every if trees is None else trees
+        votes = np.zeros((self.forest.values.shape[1], len(rows)))
         width = min(len(rows), sizes.BLOCK_ROWS) | 8  # a power of two would thrash the cache
         columns = np.empty((X.n_columns + MAX_CONSTRUCTED, width))
-        is_bulk = len(rows) >= sizes.MIN_BULK_ROWS and len(rows) * n_trees >= sizes.MIN_BINNED_VOTES
-        if is_bulk and self.binned is not None:
-            _add_binned_votes(self.binned, X, rows, columns, votes[1:])
+        is_bulk = len(rows) >= max(sizes.MIN_BULK_ROWS, sizes.MIN_BINNED_VOTES / len(every))
+        if is_bulk and trees == every and self.binned is not None:
+            self._add_binned_votes(self.binned, X, rows, columns, votes[1:])
         else:
-            self._add_votes(X, rows, columns, votes[1:])
-        np.maximum(n_trees - votes[1:].sum(axis=0), 0.0, out=votes[0])  # it gets what is left
+            self._add_votes(X, rows, trees, columns, votes[1:])
+        np.maximum(len(trees) - votes[1:].sum(axis=0), 0.0, out=votes[0])  # it gets what is left
         return votes
 
+    def _to_gather(self, n_columns: int) -> np.ndarray:
+        """Return the columns to copy into a block: of a wide table, only those that are read."""
+        is_wide = n_columns > sizes.MANY_COLUMNS and n_columns == len(self.schema.names)
+        return self.columns if is_wide else np.arange(n_columns)
+
     def _add_votes(
-        self, X: Matrix, rows: np.ndarray, columns: np.ndarray, votes: np.ndarray
+        self, X: Matrix, rows: np.ndarray, trees: range, columns: np.ndarray, votes: np.ndarray
     ) -> None:
         """Score each tree by the method that suits it, with ``columns`` as space for a block."""
-        forest, n_trees, width = self.forest, self.forest.n_trees, columns.shape[1]
+        forest, width, read = self.forest, columns.shape[1], self._to_gather(X.n_columns)
         stack = new_row_stack(width, self.schema.max_levels)
-        compact, space, n_at_once = _NOT_COMPACT, _NO_SPACE, n_trees
-        typical = len(forest.nodes) // n_trees
+        compact, space, n_at_once = _NOT_COMPACT, _NO_SPACE, forest.n_trees
+        typical = len(forest.nodes) // forest.n_trees
         if len(rows) >= max(sizes.MIN_BULK_ROWS, typical // 8):
             compact, space = self.compact, _new_block_space(width)
-            n_at_once = max(sizes.NODES_AT_ONCE // typical, X.n_columns // 4, 1)
-        for first_tree in range(0, n_trees, n_at_once):
-            stop_tree = min(first_tree + n_at_once, n_trees)
+            n_at_once = max(sizes.NODES_AT_ONCE // typical, len(read) // 4, 1)
+        for first_tree in range(0, len(trees), n_at_once):
+            batch = trees[first_tree : first_tree + n_at_once]
+            bounds = batch.start, batch.stop, batch.step
             for first_row in range(0, len(rows), width):
                 some = slice(first_row, first_row + width)
-                gather(X, rows[some], columns)
+                gather(X, rows[some], read, read, columns)
                 while True:
                     part = votes[:, some].copy()
                     block = Block(columns, X.n_columns, part)
-                    if score_block(forest, compact, first_tree, stop_tree, block, stack, space):
+                    if score_block(forest, compact, bounds, block, stack, space):
                         break
                     stack = enlarged(stack)
                 votes[:, some] = part
+
+    def _add_binned_votes(
+        self,
+        forest: BinnedForest,
+        X: Matrix,
+        rows: np.ndarray,
+        columns: np.ndarray,
+        votes: np.ndarray,
+    ) -> None:
+        width, read = columns.shape[1], self._to_gather(X.n_columns)
+        step = width - width % 64 or width  # whole vectors
+        bins = np.empty((len(forest.columns), step + 64), np.uint8)
+        places = np.empty((TREES_AT_ONCE, step + 64), np.uint8)
+        for first in range(0, len(rows), step):
+            some = slice(first, first + step)
+            gather(X, rows[some], read, read, columns)
+            part = votes[:, some].copy()
+            score_binned(forest, columns, bins, places, part)
+            votes[:, some] = part
 
     def switched_votes(
         self, values: np.ndarray, switches: Switches, voters: np.ndarray | None = None
@@ -170,23 +197,6 @@ class Predictor:
                 sums[1:] += sums[0]
                 return sums
             space = space._replace(stack=enlarged(space.stack))
-
-
-def _add_binned_votes(
-    forest: BinnedForest, X: Matrix, rows: np.ndarray, columns: np.ndarray, votes: np.ndarray
-) -> None:
-    width = columns.shape[1]
-    step = width - width % 64 or width  # whole vectors
-    bins, places = (
-        np.empty((len(forest.columns), step + 64), np.uint8),
-        np.empty((TREES_AT_ONCE, step + 64), np.uint8),
-    )
-    for first in range(0, len(rows), step):
-        some = slice(first, first + step)
-        gather(X, rows[some], columns)
-        part = votes[:, some].copy()
-        score_binned(forest, columns, bins, places, part)
-        votes[:, some] = part
 
 
 def column_switches(columns: np.ndarray, values: np.ndarray, shuffled: bool = False) -> Switches:

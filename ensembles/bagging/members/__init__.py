@@ -3,9 +3,10 @@
 from sklearn.base import BaseEstimator
 
 from ensembles.bagging.members.base import Members
+from ensembles.bagging.members.evolved import EvolvedTrees
 from ensembles.bagging.members.logical import LogicalTrees
 from ensembles.bagging.members.models import IndependentModels
-from ensembles.bagging.members.trees import EvolvedTrees, IndependentTrees
+from ensembles.bagging.members.trees import IndependentTrees
 from trees import BudgetedGARGDTClassifier
 from trees.estimators.single import TreeClassifier
 from trees.logic import LogicalTreeClassifier

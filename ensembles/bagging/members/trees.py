@@ -1,31 +1,28 @@
 """Members that are trees of the engine, and so are kept as one forest."""
 
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from sklearn.base import BaseEstimator, clone
-from sklearn.utils.parallel import delayed
 
-from ensembles.bagging.bags import BagDesign, Bags, drawn_rows
+from ensembles.bagging.bags import drawn_rows
 from ensembles.bagging.members.base import (
-    Batch,
     Explained,
     IndependentMembers,
     Members,
     takes_alpha,
 )
 from ensembles.decision.gains import Gains, Shuffled, rows_to_shuffle
-from ensembles.decision.held_out import VoteTally
 from ensembles.decision.risks import FLOOR
 from trees.data.training import Bag, Training
 from trees.engine.inputs import Matrix
-from trees.engine.tree import FlatTree
+from trees.engine.tree import Forest
 from trees.estimators.base import Classifier
 from trees.inspection.importances import importances
 from trees.inspection.log_odds import ForestLogOdds, with_first_class
 from trees.inspection.shapley import shapley_values
-from trees.model.forest import join, trees_of
+from trees.model.forest import concatenate, join, trees_of
 from trees.model.predictor import Predictor, column_switches
 from trees.model.recovery import reference_from_trees
 from trees.model.reference import Reference, restore_reference
@@ -33,14 +30,13 @@ from trees.model.storage import checked_shares, dump_forest, require, restore_fo
 from trees.typing import State, TableLike
 
 SHUFFLED_ROWS = 2000  # for the columns' gains: few enough to cost little beside a fit
-MAX_POPULATIONS = 10  # each holds out its own share of the rows
 
 
 class TreeMember(NamedTuple):
-    """A tree, and the columns that a genetic search selected for it, if one did."""
+    """One or more trees, and the columns that a genetic search selected for each, if one did."""
 
-    tree: FlatTree
-    support: np.ndarray | None
+    forest: Forest
+    supports: np.ndarray | None
 
 
 class TreeMembers(Members[TreeMember]):
@@ -133,10 +129,10 @@ class TreeMembers(Members[TreeMember]):
         return Shuffled(rows[n_voters > 0], logits)
 
     def _keep(self, members: list[TreeMember], training: Training) -> None:
-        forest = join([member.tree for member in members])
+        forest = concatenate([member.forest for member in members])
         self.predictor = Predictor(forest, training.schema, self.estimator.cuts_at_values)
-        supports = [member.support for member in members if member.support is not None]
-        self.supports = np.array(supports, dtype=bool)
+        supports = [member.supports for member in members if member.supports is not None]
+        self.supports = np.concatenate(supports) if supports else np.empty(0, dtype=bool)
 
 
 class IndependentTrees(TreeMembers, IndependentMembers[TreeMember]):
@@ -148,55 +144,8 @@ class IndependentTrees(TreeMembers, IndependentMembers[TreeMember]):
 
     def _grow(self, estimator: BaseEstimator, bag: Bag, seed: int) -> TreeMember:
         tree = estimator.counted_tree(bag.training, *drawn_rows(bag), seed)
-        return TreeMember(tree, getattr(estimator, "support_", None))
+        support = getattr(estimator, "support_", None)
+        return TreeMember(join([tree]), None if support is None else support[None])
 
     def _votes(self, member: TreeMember, training: Training, rows: np.ndarray) -> np.ndarray:
-        return _votes_of([member], training, rows)
-
-
-class EvolvedTrees(TreeMembers):
-    """Trees from a few populations, each of which evolves from bag to bag.
-
-    Every bag shapes the later ones' trees, so a population is denied some rows altogether.
-    """
-
-    def check(self, alphas: Sequence[float]) -> None:
-        super().check(alphas)
-        if self.estimator.n_generations != type(self.estimator).n_generations:
-            raise ValueError(
-                "In an ensemble each bag is a generation, so give it n_estimators in place of the "
-                "estimator's n_generations."
-            )
-
-    def design(self, balanced: bool, resampled: bool) -> BagDesign:
-        return BagDesign.budgeted(balanced, resampled)
-
-    def _tasks(self, bags: Bags, alphas: np.ndarray, rng: np.random.Generator) -> Iterator[Any]:
-        n_populations = min(max(len(alphas) // 4, 4), MAX_POPULATIONS)
-        if (folds := bags.folds) is None:
-            folds = bags.training.folds(slice(None), n_populations, rng)
-        else:
-            n_populations = int(folds.max()) + 1
-        for i, run in enumerate(np.array_split(alphas, n_populations)):
-            if len(run):
-                seed = int(rng.integers(2**62))
-                yield delayed(self._evolve)(bags, folds == i, run.tolist(), seed)
-
-    def _evolve(
-        self, bags: Bags, denied: np.ndarray, alphas: list[float], seed: int
-    ) -> Batch[TreeMember]:
-        training, rows = bags.training, np.flatnonzero(denied)
-        drawn = bags.within(~denied).draw(alphas, seed)
-        resampled = (bags.resampled(bag, seed + i) for i, bag in enumerate(drawn))
-        history = self.estimator.evolve(resampled, training.schema.n_levels, seed + 1)
-        members = [TreeMember(fittest.tree, fittest.support) for fittest in history]
-        tallies = [VoteTally.empty(len(training.classes), len(rows)) for _ in range(2)]
-        for part, tally in enumerate(tallies):
-            if voters := members[part::2]:
-                tally.add(slice(None), _votes_of(voters, training, rows), len(voters))
-        return Batch(members, rows, tallies, np.tile(denied[bags.watched], (len(members), 1)))
-
-
-def _votes_of(members: list[TreeMember], training: Training, rows: np.ndarray) -> np.ndarray:
-    forest = join([member.tree for member in members])
-    return Predictor(forest, training.schema).summed_votes(training.matrix, rows)
+        return Predictor(member.forest, training.schema).summed_votes(training.matrix, rows)

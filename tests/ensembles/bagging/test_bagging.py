@@ -11,7 +11,7 @@ from sklearn.neighbors import KNeighborsClassifier
 
 import keel
 from ensembles import BEATClassifier, LEATClassifier, UBEATClassifier
-from ensembles.bagging.members.trees import EvolvedTrees
+from ensembles.bagging.members.evolved import EvolvedTrees
 from trees import (
     AlphaTreeClassifier,
     BudgetedGARGDTClassifier,

@@ -1,5 +1,6 @@
 """Whether rows to be scored are like the training rows, column by column."""
 
+import math
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -15,6 +16,7 @@ _SEVERAL_ROWS, _MANY_NEW, _SELDOM_NEW = 5, 0.25, 0.02
 _FEW_LEVELS = 10
 _ORDINARY = 0.5  # with more new levels or gaps than this in training, nothing is sudden
 _OUT_OF_RANGE = 0.3  # the share of a column's values, above which the column is out of range
+_FALSE_WARNINGS = 0.01  # the chance of one in a batch like the training rows, however wide
 _OTHER_SCALE = 3  # the factor between its median and the usual values that shows another unit
 
 _allowed = ContextVar("allow_unfamiliar", default=False)
@@ -110,13 +112,27 @@ def out_of_range(values: np.ndarray, profile: Profile, ranged: np.ndarray) -> li
     rescaled = (profile.usual_low > 0) & (
         (median < profile.usual_low / _OTHER_SCALE) | (median / _OTHER_SCALE > profile.usual_high)
     )
-    outside = beyond.sum(axis=0) > _OUT_OF_RANGE * n_known
+    n_beyond = beyond.sum(axis=0)
+    outside = ranged & (n_beyond > _OUT_OF_RANGE * n_known)
+    for j in np.flatnonzero(outside).tolist():
+        n_trained = int(profile.counts[:-1, j].sum())
+        chance = _chance_beyond(int(n_beyond[j]), int(n_known[j]), n_trained)
+        outside[j] = chance * ranged.sum() < _FALSE_WARNINGS
     # An explainer repeats one row's value many times, which is one extreme and no more.
     return [
         j
         for j in np.flatnonzero(ranged & (outside | rescaled) & (n_known >= ENOUGH_ROWS)).tolist()
         if len(np.unique(sample[beyond[:, j] | rescaled[j], j])) >= ENOUGH_ROWS / 2
     ]
+
+
+def _chance_beyond(n_beyond: int, n_new: int, n_trained: int) -> float:
+    """Return a bound on the chance that so many new values, all alike, leave the training range.
+
+    They would have to be the most extreme of all values, and can divide between the two ends in
+    ``n_beyond`` + 1 ways.
+    """
+    return (n_beyond + 1) * math.comb(n_new, n_beyond) / math.comb(n_new + n_trained, n_beyond)
 
 
 def range_note(name: str, values: np.ndarray, profile: Profile, j: int) -> str:

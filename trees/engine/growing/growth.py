@@ -57,7 +57,7 @@ def grow(
     work = 0
     while stack.n_tasks[0]:
         task = stack.tasks[stack.n_tasks[0] - 1]
-        node, depth, key = task["node"], task["depth"], task["key"]
+        node, depth, key, n_constant = task["node"], task["depth"], task["key"], task["n_constant"]
         span = Span(task["start"], task["stop"])
         rows, weights = stack.rows[span.start : span.stop], stack.weights[span.start : span.stop]
         test, totals = tree.nodes[node], tree.counts[node]
@@ -75,10 +75,14 @@ def grow(
                 best = best_split(table, settings, offered, node_rows, forced, space)
                 work += len(rows) * len(offered)
             if state is not None:
-                best = random_split(table, settings, offered, node_rows, space, state)
-                if best < 0 and forced:  # the root's column is constant
-                    offered = columns
-                    best = random_split(table, settings, offered, node_rows, space, state)
+                while True:
+                    best, found = random_split(
+                        table, settings, offered, n_constant, node_rows, space, state
+                    )
+                    if best >= 0 or not forced:
+                        break
+                    offered, forced = columns, False  # the root's column is constant
+                n_constant = 0 if forced else found
             if best >= 0:
                 column, split = offered[best], space.splits[best]
                 n_children = table.n_levels[column] if split["kind"] == MULTIWAY else 2
@@ -100,6 +104,8 @@ def grow(
                 test["band"] = settings.softness * _spread(x, rows, weights, test["threshold"])
             route(tree.nodes, tree.levels, node, x, stack, span, False)
             push_children(stack, test, depth + 1, key)
+            for i in range(stack.n_tasks[0] - test["n_children"], stack.n_tasks[0]):
+                stack.tasks[i]["n_constant"] = n_constant
     return DONE
 
 

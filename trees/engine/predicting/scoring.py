@@ -26,16 +26,15 @@ class Block(NamedTuple):
 def score_block(
     forest: Forest,
     compact: CompactForest,
-    first_tree: int,
-    stop_tree: int,
+    trees: tuple[int, int, int],
     block: Block,
     stack: RowStack,
     space: BlockSpace,
 ) -> bool:
-    """Add some trees' votes, by traversal if ``compact`` is empty; False if out of space."""
+    """Add a range of trees' votes, by traversal if ``compact`` is empty; False if out of space."""
     columns, n_columns, votes = block
     n_rows = votes.shape[1]
-    for t in range(first_tree, stop_tree):
+    for t in range(trees[0], trees[1], trees[2]):
         start, root = forest.starts[t], forest.starts[t]["nodes"]
         terms = forest.terms[start["terms"] : forest.starts[t + 1]["terms"]]
         scores, values = forest.scores[start["scores"] :], forest.values[root:]

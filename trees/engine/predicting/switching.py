@@ -121,7 +121,7 @@ def _score(
     for c in range(len(block.votes)):
         for i in range(block.votes.shape[1]):
             block.votes[c, i] = 0.0
-    return score_block(forest, compact, t, t + 1, block, space.stack, space.block)
+    return score_block(forest, compact, (t, t + 1, 1), block, space.stack, space.block)
 
 
 @routine

@@ -10,13 +10,15 @@ from trees.engine.workspace import RowStack, Span
 
 
 @kernel
-def gather(X: Matrix, rows: np.ndarray, columns: np.ndarray) -> None:
-    """Copy some rows of ``X`` into ``columns``, transposed."""
+def gather(
+    X: Matrix, rows: np.ndarray, sources: np.ndarray, places: np.ndarray, columns: np.ndarray
+) -> None:
+    """Copy some rows of the ``sources`` columns of ``X`` to those ``places`` in ``columns``."""
     n_at_once = max(len(rows), 1) if X.row_step == 1 else 32  # what is read stays in the cache
     for first in range(0, len(rows), n_at_once):
         tile = rows[first : first + n_at_once]
-        for j in range(X.n_columns):
-            source, target = X.cells[j * X.column_step :], columns[j, first:]
+        for j in range(len(sources)):
+            source, target = X.cells[sources[j] * X.column_step :], columns[places[j], first:]
             for i in range(len(tile)):
                 target[i] = source[np.uint64(tile[i] * X.row_step)]
 

@@ -1,20 +1,15 @@
-"""Driving the budgeted search: one generation for each bag, and one tree for each individual."""
+"""Driving the budgeted search: the arrays of one population, and the calls of its kernel."""
+
+from collections.abc import Iterator
 
 import numpy as np
 
 from trees.engine.inputs import Matrix
-from trees.engine.predicting.traversal import gather
-from trees.engine.searching import generation
-from trees.engine.searching.directions import (
-    MAX_TERMS,
-    N_TERMS,
-    OUTSIDE,
-    DirectionSpace,
-    fit_directions,
-)
-from trees.engine.searching.generation import GROWING, BagRows, BagSpace, GenerationSettings
-from trees.engine.searching.genetics import Population
-from trees.engine.tree import TERM, FlatTree
+from trees.engine.searching.directions import MAX_TERMS, OUTSIDE, DirectionSpace
+from trees.engine.searching.evolution import Evolved, Search, SearchSpace, run_generations
+from trees.engine.searching.generation import BagRows, BagSpace, GenerationSettings
+from trees.engine.searching.genetics import Population, Rates
+from trees.engine.tree import NODE, STARTS, TERM, Forest
 from trees.engine.workspace import (
     enlarged,
     new_row_stack,
@@ -25,83 +20,110 @@ from trees.engine.workspace import (
 
 
 class Generations:
-    """Runs one generation after another in the same arrays, on bags of up to ``n_rows`` rows."""
+    """One population of subsets of ``columns``, which evolves from bag to bag.
 
-    def __init__(self, n_rows: int, n_levels: np.ndarray, n_columns: int, n_classes: int) -> None:
-        self.n_rows, self.n_columns = n_rows, n_columns
-        max_levels, n_constructed = int(n_levels.max()), len(n_levels) - n_columns
-        self.table = unranked_table(n_rows | 8, n_levels)
-        self.candidate = new_tree(2 * n_rows + 2, n_classes, max_levels)
-        self.fittest = new_tree(2 * n_rows + 2, n_classes, max_levels)
-        self.stack = new_row_stack(n_rows, max_levels)
-        self.space = new_split_space(self.table, n_classes)
-        self.bag = BagSpace(
-            rows=np.empty((3, n_rows), dtype=np.uint32),
-            weights=np.empty((3, n_rows)),
-            sizes=np.empty(3, dtype=np.int64),
-            columns=np.empty(len(n_levels) + 1, dtype=np.int64),
-            votes=np.zeros((n_classes, n_rows)),
-            falls=np.zeros(len(n_levels)),
-        )
-        self.directions = DirectionSpace(
-            terms=np.empty(n_constructed * MAX_TERMS, dtype=TERM),
-            scores=np.empty(n_constructed * MAX_TERMS * max_levels),
-            size=np.zeros(2, dtype=np.int64),
-            candidates=np.empty(n_columns, dtype=np.int64),
-            design=np.empty((OUTSIDE + 1, n_rows)),
-            gram=np.empty((MAX_TERMS, MAX_TERMS)),
-            coefficients=np.empty(MAX_TERMS),
-            squares_inside=np.empty(MAX_TERMS),
-            squares_outside=np.empty(MAX_TERMS),
-            level_weights=np.empty(max_levels),
-        )
+    ``n_levels`` describes all the table's columns.
+    """
 
-    def run(
+    def __init__(
         self,
-        X: Matrix,
-        bag: BagRows,
-        settings: GenerationSettings,
-        population: Population,
+        n_levels: np.ndarray,
+        columns: np.ndarray,
+        n_constructed: int,
+        population_size: int,
+        rates: Rates,
         state: np.ndarray,
-    ) -> int:
-        """Run one generation; return the fittest individual."""
-        table, parts = self.table, self.bag
-        gather(X, bag.rows, table.values)
-        generation.divide_bag(bag, table.labels, parts)
-        n = parts.sizes[GROWING]
-        rows, weights = parts.rows[GROWING, :n], parts.weights[GROWING, :n]
-        genes = population.genes[0]
-        fit_directions(table, rows, weights, len(bag.rows), genes, self.directions, state)
-        while True:
-            arrays = self.candidate, self.fittest, parts, self.stack, self.space
-            best = generation.run_generation(table, settings, population, *arrays, state)
-            if best >= 0:
-                return best
-            self.candidate, self.fittest = enlarged(self.candidate), enlarged(self.fittest)
-            self.stack = enlarged(self.stack)
-            parts.votes[:] = 0.0
+    ) -> None:
+        self.n_levels = np.append(n_levels[columns], np.zeros(n_constructed, np.int32))
+        genes = np.ones((2, population_size, len(self.n_levels)), dtype=bool)
+        parents, children = map(Population, genes, np.zeros((2, population_size)))
+        merit = np.zeros(len(columns))
+        self.search = Search(columns, len(n_levels), parents, children, rates, merit, state)
 
-    def terms(self) -> np.ndarray:
-        """Return the terms of this generation's constructed attributes."""
-        return self.directions.terms[: self.directions.size[N_TERMS]]
+    def run(self, X: Matrix, bags: BagRows, settings: GenerationSettings) -> Iterator[Evolved]:
+        """Run a generation on each bag, and yield the fittest trees, several at a time."""
+        space = self._new_space(int(np.diff(bags.starts).max()), len(bags.masses))
+        while len(bags.alphas):
+            evolved = self._new_evolved(space, len(bags.alphas))
+            n, is_full = run_generations(X, bags, settings, self.search, space, evolved)
+            if n:
+                yield Evolved(
+                    _first_trees(evolved.forest, n), evolved.supports[:n], evolved.fitness[:n]
+                )
+                bags = bags._replace(starts=bags.starts[n:], alphas=bags.alphas[n:])
+            if is_full:
+                space.bag.votes[:] = 0.0
+                space = space._replace(
+                    candidate=enlarged(space.candidate),
+                    fittest=enlarged(space.fittest),
+                    stack=enlarged(space.stack),
+                )
 
-    def fittest_tree(self) -> FlatTree:
-        """Return the fittest tree in arrays of its own."""
-        tree = self.fittest
-        generation.drop_unused(tree, self.n_columns, self.directions)
-        n_nodes, n_levels = tree.size.tolist()
-        _, n_scores = self.directions.size.tolist()
-        return FlatTree(
-            _copy_records(tree.nodes[:n_nodes]),
-            tree.values[:n_nodes].copy(),
-            tree.weights[:n_nodes].copy(),
-            tree.levels[:n_levels].copy(),
-            _copy_records(self.terms()),
-            self.directions.scores[:n_scores].copy(),
-            tree.counts[:n_nodes].astype(np.float32),
+    def _new_space(self, n_rows: int, n_classes: int) -> SearchSpace:
+        n_columns, max_levels = len(self.search.columns), int(self.n_levels.max())
+        n_terms = (len(self.n_levels) - n_columns) * MAX_TERMS
+        table = unranked_table(n_rows | 8, self.n_levels)
+        return SearchSpace(
+            table=table,
+            places=np.arange(n_columns),
+            candidate=new_tree(2 * n_rows + 2, n_classes, max_levels),
+            fittest=new_tree(2 * n_rows + 2, n_classes, max_levels),
+            bag=BagSpace(
+                rows=np.empty((3, n_rows), dtype=np.uint32),
+                weights=np.empty((3, n_rows)),
+                sizes=np.empty(3, dtype=np.int64),
+                columns=np.empty(len(self.n_levels) + 1, dtype=np.int64),
+                votes=np.zeros((n_classes, n_rows)),
+                falls=np.zeros(len(self.n_levels)),
+            ),
+            directions=DirectionSpace(
+                terms=np.empty(n_terms, dtype=TERM),
+                scores=np.empty(n_terms * max_levels),
+                size=np.zeros(2, dtype=np.int64),
+                candidates=np.empty(n_columns, dtype=np.int64),
+                design=np.empty((OUTSIDE + 1, n_rows)),
+                gram=np.empty((MAX_TERMS, MAX_TERMS)),
+                coefficients=np.empty(MAX_TERMS),
+                squares_inside=np.empty(MAX_TERMS),
+                squares_outside=np.empty(MAX_TERMS),
+                level_weights=np.empty(max_levels),
+            ),
+            stack=new_row_stack(n_rows, max_levels),
+            splits=new_split_space(table, n_classes),
         )
+
+    def _new_evolved(self, space: SearchSpace, n_trees: int) -> Evolved:
+        """Return space for some trees, with nodes for three of the largest possible."""
+        n_nodes, n_classes = 3 * len(space.fittest.nodes), space.fittest.values.shape[1]
+        forest = Forest(
+            nodes=np.empty(n_nodes, dtype=NODE),
+            values=np.empty((n_nodes, n_classes)),
+            weights=np.empty(n_nodes),
+            levels=np.empty(n_nodes, dtype=np.int32),
+            terms=np.empty(n_trees * len(space.directions.terms), dtype=TERM),
+            scores=np.empty(n_trees * len(space.directions.scores)),
+            counts=np.empty((n_nodes, n_classes), dtype=np.float32),
+            starts=np.zeros(n_trees + 1, dtype=STARTS),
+        )
+        supports = np.zeros((n_trees, self.search.n_table_columns), dtype=bool)
+        return Evolved(forest, supports, np.empty(n_trees))
+
+
+def _first_trees(forest: Forest, n: int) -> Forest:
+    """Return the first trees in arrays of their own."""
+    n_nodes, n_levels, n_terms, n_scores = forest.starts[n].tolist()
+    return Forest(
+        _copy_records(forest.nodes[:n_nodes]),
+        forest.values[:n_nodes].copy(),
+        forest.weights[:n_nodes].copy(),
+        forest.levels[:n_levels].copy(),
+        _copy_records(forest.terms[:n_terms]),
+        forest.scores[:n_scores].copy(),
+        forest.counts[:n_nodes].copy(),
+        forest.starts[: n + 1],
+    )
 
 
 def _copy_records(records: np.ndarray) -> np.ndarray:
     # As bytes, or numpy would copy field by field.
-    return np.frombuffer(bytearray(records.tobytes()), dtype=records.dtype)
+    return np.frombuffer(records, np.uint8).copy().view(records.dtype)

@@ -7,12 +7,11 @@ import numpy as np
 from trees import sizes
 from trees.engine.compile import kernel, routine
 from trees.engine.growing.growth import estimate_shares, grow
-from trees.engine.inputs import Attributes, GrowthSettings, TrainingTable
+from trees.engine.inputs import GAIN, Attributes, GrowthSettings, TrainingTable
 from trees.engine.predicting.counting import count_rows
 from trees.engine.predicting.traversal import traverse
 from trees.engine.rng import below, uniform
 from trees.engine.routing import load
-from trees.engine.searching.directions import N_TERMS, DirectionSpace
 from trees.engine.searching.genetics import Population, fitness_of
 from trees.engine.sums import total
 from trees.engine.tree import N_LEVELS, N_NODES, GrowingTree, TreeView
@@ -21,25 +20,30 @@ from trees.engine.workspace import DONE, RowStack, SplitSpace
 GROWING, VALIDATION, WHOLE = range(3)  # the parts of a bag
 CANDIDATE_SHRINKAGE = 3.0  # a single tree is validated, and needs more than a member of a forest
 WEAK = 0.3  # a column is weak with under this share of the merit of the best three
+MAX_DEPTH = 64
+# The breadth of the search: in a candidate, in the best as it grows on, and if it is grown afresh.
+CANDIDATE_BREADTH, EXTENDED_BREADTH, REGROWN_BREADTH = 1.0, 2.0, 3.0
 DROP = 0.35  # the chance that an individual drops a weak column, where there are many
 
 
 class GenerationSettings(NamedTuple):
-    """How the candidates are grown, and the best: onwards, or afresh if it saw part of the bag."""
+    """How the trees are grown."""
 
-    candidates: GrowthSettings
-    extended: GrowthSettings
-    regrown: GrowthSettings
+    min_leaf_weight: float
+    softness: float
+    is_hard: bool  # whether every test is to send each row one way
     root_guided: bool
     shrinkage: float  # a factor on the amount that the candidates' loss suggests
 
 
 class BagRows(NamedTuple):
-    """A bag's rows and draws, its class masses, and the labels and weights of the whole table."""
+    """Some bags' rows and draws, end to end, with the labels and weights of the whole table."""
 
     rows: np.ndarray
     draws: np.ndarray
-    masses: np.ndarray
+    starts: np.ndarray
+    alphas: np.ndarray
+    masses: np.ndarray  # of each class in each bag
     labels: np.ndarray
     weights: np.ndarray
 
@@ -56,9 +60,10 @@ class BagSpace(NamedTuple):
 
 
 @kernel
-def divide_bag(source: BagRows, labels: np.ndarray, bag: BagSpace) -> None:
+def divide_bag(source: BagRows, number: int, labels: np.ndarray, bag: BagSpace) -> None:
     """Copy a bag's ``labels``, and list its three parts, each weighted to the class masses."""
-    rows, draws, masses = source.rows, source.draws, source.masses
+    start, stop, masses = source.starts[number], source.starts[number + 1], source.masses
+    rows, draws = source.rows[start:stop], source.draws[start:stop]
     for i in range(len(rows)):
         labels[i] = source.labels[rows[i]]
     for part in range(3):
@@ -81,6 +86,7 @@ def divide_bag(source: BagRows, labels: np.ndarray, bag: BagSpace) -> None:
 def run_generation(
     table: TrainingTable,
     settings: GenerationSettings,
+    alpha: float,
     population: Population,
     candidate: GrowingTree,
     fittest: GrowingTree,
@@ -94,12 +100,12 @@ def run_generation(
     Its tree is left in ``fittest``, grown on with the whole bag, validation rows included, and
     with the bag's rows as its counts.
     """
-    best = 0
+    best, growth = 0, _growth(settings, alpha, 0.0, CANDIDATE_BREADTH)
     for i in range(len(population.genes)):
         candidate.size[N_NODES] = candidate.size[N_LEVELS] = 0
         _load(stack, bag, GROWING)
         subset = _attributes(population.genes[i], settings.root_guided, bag.columns, state)
-        if grow(table, settings.candidates, subset, candidate, stack, space, state, None) != DONE:
+        if grow(table, growth, subset, candidate, stack, space, state, None) != DONE:
             return -1
         estimate_shares(candidate, CANDIDATE_SHRINKAGE)
         _add_falls(candidate, bag.falls)
@@ -113,23 +119,32 @@ def run_generation(
         if i == 0 or population.fitness[i] > population.fitness[best]:
             best = i
             _copy_tests(candidate, fittest)
-    growth = settings.extended
+    breadth = EXTENDED_BREADTH
     subset = _attributes(population.genes[best], settings.root_guided, bag.columns, state)
     if bag.sizes[GROWING] + bag.sizes[VALIDATION] < bag.sizes[WHOLE]:  # only its root is kept
         if fittest.size[N_NODES] > 1:
             bag.columns[-1] = fittest.nodes[0]["column"]
-        growth = settings.regrown
+        breadth = REGROWN_BREADTH
         fittest.size[N_NODES] = fittest.size[N_LEVELS] = 0
     _load(stack, bag, WHOLE)
+    growth = _growth(settings, alpha, 0.0 if settings.is_hard else settings.softness, breadth)
     if grow(table, growth, subset, fittest, stack, space, state, None) != DONE:
         return -1
-    if bag.sizes[WHOLE] > sizes.MAX_SOFT_ROWS or fittest.size[N_NODES] > sizes.MAX_SOFT_NODES:
+    if settings.is_hard or fittest.size[N_NODES] > sizes.MAX_SOFT_NODES:
         _harden(fittest.nodes[: fittest.size[N_NODES]])
     validated = bag.weights[VALIDATION, : bag.sizes[VALIDATION]]
     shrinkage = _shrinkage(fittest.counts[0], validated, population.fitness)
     estimate_shares(fittest, settings.shrinkage * shrinkage)
     _load(stack, bag, WHOLE)
     return best if count_rows(fittest, table.values, table.labels, stack) else -1
+
+
+@routine
+def _growth(
+    settings: GenerationSettings, alpha: float, softness: float, breadth: float
+) -> GrowthSettings:
+    least = settings.min_leaf_weight
+    return GrowthSettings(GAIN, alpha, least, MAX_DEPTH, True, False, softness, breadth, 2)
 
 
 @routine
@@ -227,17 +242,3 @@ def mutate_by_merit(
         for i in range(len(population.genes)):
             kept = population.genes[i, column] and uniform(state) >= chance
             population.genes[i, column] = kept or merit[column] >= bar
-
-
-@kernel
-def drop_unused(tree: GrowingTree, n_columns: int, directions: DirectionSpace) -> None:
-    """Forget the terms of the constructed attributes that a tree does not test."""
-    used = 0
-    for i in range(tree.size[N_NODES]):
-        if tree.nodes[i]["column"] >= n_columns:
-            used |= 1 << (tree.nodes[i]["column"] - n_columns)
-    n = 0
-    for t in range(directions.size[N_TERMS]):
-        directions.terms[n] = directions.terms[t]
-        n += (used >> directions.terms[t]["attribute"]) & 1
-    directions.size[N_TERMS] = n

@@ -19,14 +19,13 @@ SMOOTHING = 1.0
 @routine
 def xlogx(x: float) -> float:
     """Return x·ln x, and 0 at 0."""
-    return x * math.log(x) if x > 1e-300 else 0.0
+    return x * math.log(max(x, 1e-300))
 
 
 @routine
 def alpha_gain(counts: np.ndarray, n_branches: int, totals: np.ndarray, alpha: float) -> float:
     """Return the α-divergence between P(branch, class) and P(branch)·P(class)."""
     weight = total(totals)
-    smoothing = SMOOTHING if alpha <= 0.0 else 0.0
     gain = 0.0
     for v in range(n_branches):
         size = total(counts[v])
@@ -34,11 +33,19 @@ def alpha_gain(counts: np.ndarray, n_branches: int, totals: np.ndarray, alpha: f
             continue
         for c in range(len(totals)):
             if totals[c] > 0.0:
-                seen = max(counts[v, c], 0.0) * weight + smoothing * totals[c]
-                gain += (
-                    size * totals[c] * divergence(seen / (totals[c] * (size + smoothing)), alpha)
-                )
+                gain += cell_gain(counts[v, c], size, totals[c], weight, alpha)
     return gain / (weight * weight) if weight > 0.0 else 0.0
+
+
+@routine
+def cell_gain(count: float, size: float, class_total: float, weight: float, alpha: float) -> float:
+    """Return what a class's weight in a branch adds to the α-divergence, times ``weight`` squared.
+
+    ``count`` and the branch's ``size`` may be lanes.
+    """
+    smoothing = SMOOTHING if alpha <= 0.0 else 0.0
+    seen = max(count, 0.0) * weight + smoothing * class_total
+    return size * class_total * divergence(seen / (class_total * (size + smoothing)), alpha)
 
 
 @routine
@@ -65,10 +72,9 @@ def divergence(ratio: float, alpha: float) -> float:
         return 4.0 * (ratio - math.sqrt(ratio))
     if alpha == 0.0:
         return -math.log(ratio)
-    if ratio <= 0.0:
-        return 0.0
     # expm1 keeps the limit α → 1 accurate.
-    return ratio * math.expm1((alpha - 1.0) * math.log(ratio)) / (alpha * (alpha - 1.0))
+    power = math.expm1((alpha - 1.0) * math.log(max(ratio, 1e-300)))
+    return ratio * power / (alpha * (alpha - 1.0))
 
 
 @routine
