@@ -133,7 +133,7 @@ MIN_BULK_ROWS = 32
 MIN_BINNED_VOTES = 100_000
 """Rows times trees. With fewer, listing a forest's thresholds costs more than bytes save."""
 
-BLOCK_ROWS = 2048
+BLOCK_ROWS = 1024
 """Rows scored together. A block's columns then stay in a core's cache."""
 
 NODES_AT_ONCE = 100_000
@@ -142,7 +142,7 @@ NODES_AT_ONCE = 100_000
 MAX_DENSE_NODES = 1000
 """The dense method takes every row through every node, which pays in small trees only."""
 
-ROWS_PER_THREAD = 5 * BLOCK_ROWS
+ROWS_PER_THREAD = 10 * BLOCK_ROWS
 """With fewer to score, starting a thread costs more than it saves."""
 
 # Screening

@@ -23,7 +23,7 @@ from trees.model.storage import checked_array, dump_forest, require, restore_for
 from trees.sizes import BLOCK_ROWS
 from trees.typing import State
 
-BLOCKS_AT_ONCE = 2  # whose features are computed together, and stay in the cache
+BLOCKS_AT_ONCE = 4  # whose features are computed together, and stay in the cache
 
 
 class BoostedTrees:

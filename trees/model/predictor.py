@@ -10,12 +10,15 @@ from trees.engine.inputs import Matrix
 from trees.engine.predicting.binned import TREES_AT_ONCE, BinnedForest, binned_forest, score_binned
 from trees.engine.predicting.compact import (
     COMPACT_NODE,
-    SOFTNESS,
+    SOFT_TEST,
     BlockSpace,
     CompactForest,
     compact_forest,
+    write_keys,
+    LEVELWISE,
 )
 from trees.engine.predicting.constructed import MAX_CONSTRUCTED
+from trees.engine.predicting.levelwise import score_rows_levelwise
 from trees.engine.predicting.scoring import Block, score_block
 from trees.engine.predicting.switching import Switches, SwitchSpace, score_switches
 from trees.engine.predicting.traversal import gather
@@ -29,17 +32,32 @@ from trees.typing import TableLike
 
 def _new_compact_forest(n_trees: int, n_nodes: int) -> CompactForest:
     methods = np.empty(n_trees, dtype=np.int8)
-    return CompactForest(methods, np.empty(n_nodes, COMPACT_NODE), np.empty(n_nodes, SOFTNESS))
+    return CompactForest(methods, np.empty(n_nodes, COMPACT_NODE), np.empty(n_nodes, SOFT_TEST))
+
+
+def _aligned(height: int, width: int) -> np.ndarray:
+    """Return floats that start on a cache line, as a vector is then read in one piece."""
+    if width < sizes.MIN_BULK_ROWS:
+        return np.empty((height, width))
+    cells = np.empty(height * width + 8)
+    first = -cells.__array_interface__["data"][0] % 64 // 8
+    return cells[first : first + height * width].reshape(height, width)
+
+
+def _width_for(n_rows: int) -> int:
+    """Return whole cache lines, but not a power of two of them, which would thrash the cache."""
+    return (n_rows + 7) // 8 * 8 | 8
 
 
 def _new_block_space(width: int) -> BlockSpace:
     depth = sizes.MAX_DENSE_NODES // 2 + 2
     moving_rows, places, leaves = np.empty((3, width), dtype=np.uint32)
-    layers, waiting = np.empty((depth, width)), np.empty(depth, dtype=np.uint32)
+    layers, waiting = _aligned(depth, width), np.empty(depth, dtype=np.uint32)
     return BlockSpace(moving_rows, places, leaves, layers, waiting)
 
 
 _NOT_COMPACT, _NO_SPACE = _new_compact_forest(0, 0), _new_block_space(0)
+_NO_KEYS = np.empty((0, 0), dtype=np.uint64)
 
 
 class Predictor:
@@ -98,7 +116,10 @@ class Predictor:
 
     def all_votes(self, X: Matrix, n_jobs: int | None) -> np.ndarray:
         """Return ``summed_votes`` for every row, on several threads if they are many."""
-        rows, votes = np.arange(X.n_rows), np.empty((self.forest.values.shape[1], X.n_rows))
+        rows = np.arange(X.n_rows)
+        if X.n_rows <= sizes.ROWS_PER_THREAD:
+            return self.summed_votes(X, rows)
+        votes = np.empty((self.forest.values.shape[1], X.n_rows))
 
         def score(some: slice) -> None:
             votes[:, some] = self.summed_votes(X, rows[some])
@@ -111,11 +132,13 @@ class Predictor:
         every = range(self.forest.n_trees)
         trees = every if trees is None else trees
         votes = np.zeros((self.forest.values.shape[1], len(rows)))
-        width = min(len(rows), sizes.BLOCK_ROWS) | 8  # a power of two would thrash the cache
-        columns = np.empty((X.n_columns + MAX_CONSTRUCTED, width))
+        width = _width_for(min(len(rows), sizes.BLOCK_ROWS))
+        columns = _aligned(X.n_columns + MAX_CONSTRUCTED, width)
         is_bulk = len(rows) >= max(sizes.MIN_BULK_ROWS, sizes.MIN_BINNED_VOTES / len(every))
         if is_bulk and trees == every and self.binned is not None:
             self._add_binned_votes(self.binned, X, rows, columns, votes[1:])
+        elif len(rows) < sizes.MIN_BULK_ROWS and trees == every and self._roots is not None:
+            self._add_votes_by_row(self._roots, X, rows, columns, votes[1:])
         else:
             self._add_votes(X, rows, trees, columns, votes[1:])
         np.maximum(len(trees) - votes[1:].sum(axis=0), 0.0, out=votes[0])  # it gets what is left
@@ -132,10 +155,11 @@ class Predictor:
         """Score each tree by the method that suits it, with ``columns`` as space for a block."""
         forest, width, read = self.forest, columns.shape[1], self._to_gather(X.n_columns)
         stack = new_row_stack(width, self.schema.max_levels)
-        compact, space, n_at_once = _NOT_COMPACT, _NO_SPACE, forest.n_trees
+        compact, space, keys, n_at_once = _NOT_COMPACT, _NO_SPACE, _NO_KEYS, forest.n_trees
         typical = len(forest.nodes) // forest.n_trees
         if len(rows) >= max(sizes.MIN_BULK_ROWS, typical // 8):
             compact, space = self.compact, _new_block_space(width)
+            keys = _aligned(*columns.shape).view(np.uint64)
             n_at_once = max(sizes.NODES_AT_ONCE // typical, len(read) // 4, 1)
         for first_tree in range(0, len(trees), n_at_once):
             batch = trees[first_tree : first_tree + n_at_once]
@@ -143,13 +167,32 @@ class Predictor:
             for first_row in range(0, len(rows), width):
                 some = slice(first_row, first_row + width)
                 gather(X, rows[some], read, read, columns)
+                if len(keys):
+                    write_keys(columns, read, len(rows[some]), keys)
                 while True:
                     part = votes[:, some].copy()
-                    block = Block(columns, X.n_columns, part)
+                    block = Block(columns, keys, X.n_columns, part)
                     if score_block(forest, compact, bounds, block, stack, space):
                         break
                     stack = enlarged(stack)
                 votes[:, some] = part
+
+    @cached_property
+    def _roots(self) -> np.ndarray | None:
+        """Where each tree starts, if they are many and a row can go down all of them level-wise."""
+        forest = self.forest
+        if forest.n_trees < sizes.MIN_BULK_ROWS or len(forest.terms):
+            return None
+        is_hard = (self.compact.methods == LEVELWISE).all()
+        return forest.starts["nodes"][:-1].astype(np.uint64) if is_hard else None
+
+    def _add_votes_by_row(
+        self, roots: np.ndarray, X: Matrix, rows: np.ndarray, columns: np.ndarray, votes: np.ndarray
+    ) -> None:
+        read, space = self._to_gather(X.n_columns), np.empty((3, len(roots) + X.n_columns), "u8")
+        gather(X, rows, read, read, columns)
+        block = columns[: X.n_columns]
+        score_rows_levelwise(self.compact.nodes, roots, self.forest.values, block, space, votes)
 
     def _add_binned_votes(
         self,
@@ -179,13 +222,14 @@ class Predictor:
         row, and it leaves out the first class. ``voters`` marks the rows that each tree votes on.
         """
         forest, (n_columns, n_rows) = self.forest, values.shape
-        n_outputs, width = forest.values.shape[1] - 1, n_rows | 8
+        n_outputs, width = forest.values.shape[1] - 1, _width_for(n_rows)
         if voters is None:
             voters = np.ones((forest.n_trees, n_rows), dtype=bool)
         space = SwitchSpace(
             rows=np.empty(n_rows + 1, dtype=np.uint32),
             is_read=np.empty(n_columns + MAX_CONSTRUCTED, dtype=bool),
-            columns=np.empty((n_columns + MAX_CONSTRUCTED, width)),
+            columns=_aligned(n_columns + MAX_CONSTRUCTED, width),
+            keys=_aligned(n_columns + MAX_CONSTRUCTED, width).view(np.uint64),
             before=np.empty(n_outputs * n_rows),
             after=np.empty(n_outputs * n_rows),
             stack=new_row_stack(width, self.schema.max_levels),

@@ -20,32 +20,29 @@ def standardise(value: float, centre: float, scale: float) -> float:
     return u if u > -CLIP else -CLIP
 
 
-@routine
-def term_value(term: np.void, scores: np.ndarray, value: float) -> float:
-    """Return what one cell adds to a constructed attribute."""
-    if term["scores_start"] >= 0 and not np.isnan(value):
-        value = scores[term["scores_start"] + int(value)]
-    return term["factor"] * standardise(value, term["centre"], term["scale"])
-
-
 @kernel
 def construct(
-    terms: np.ndarray, scores: np.ndarray, columns: np.ndarray, n_columns: int, n_rows: int
+    terms: np.ndarray, scores: np.ndarray, columns: np.ndarray, n_columns: int, spare: np.ndarray
 ) -> None:
-    """Fill in the attributes that ``terms`` define. An attribute's terms are adjacent."""
+    """Fill in the attributes that ``terms`` define, for as many rows as ``spare`` has room for.
+
+    An attribute's terms are adjacent.
+    """
+    n_rows = len(spare)
     for t in range(len(terms)):
         term = terms[t]
         x, z = columns[term["column"]], columns[n_columns + term["attribute"]]
         if t == 0 or term["attribute"] != terms[t - 1]["attribute"]:
             for i in range(n_rows):
                 z[i] = 0.0
-        if term["scores_start"] >= 0:
+        numbers = x
+        if term["scores_start"] >= 0:  # in a loop of its own, so that the next is vectorised
+            numbers, own = spare, scores[term["scores_start"] :]
             for i in range(n_rows):
-                z[i] += term_value(term, scores, x[i])
-        else:  # the same sum, in a form that is compiled to vector instructions
-            centre, scale, factor = term["centre"], term["scale"], term["factor"]
-            for i in range(n_rows):
-                z[i] += factor * standardise(x[i], centre, scale)
+                spare[i] = own[np.uint64(np.int64(x[i] if x[i] > 0.0 else 0.0))]
+        centre, scale, factor = term["centre"], term["scale"], term["factor"]
+        for i in range(n_rows):
+            z[i] += factor * standardise(numbers[i] + 0.0 * x[i], centre, scale)  # a gap stays one
         if term["absolute"]:
             for i in range(n_rows):
                 z[i] = abs(z[i])

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from trees.engine.compile import kernel, routine
-from trees.engine.predicting.compact import BlockSpace, CompactForest
+from trees.engine.predicting.compact import BlockSpace, CompactForest, write_column_keys
 from trees.engine.predicting.scoring import Block, score_block
 from trees.engine.tree import LEAF, Forest
 from trees.engine.workspace import RowStack
@@ -33,6 +33,7 @@ class SwitchSpace(NamedTuple):
     rows: np.ndarray
     is_read: np.ndarray
     columns: np.ndarray
+    keys: np.ndarray
     before: np.ndarray
     after: np.ndarray
     stack: RowStack
@@ -65,10 +66,12 @@ def score_switches(
         _mark_read(forest, t, space.is_read)
         for j in range(n_columns):
             if space.is_read[j]:
-                _take(values[j], rows, 0, space.columns[j])
+                _take(values[j], rows, 0, j, space)
         before = space.before[: n_outputs * n].reshape((n_outputs, n))
         after = space.after[: n_outputs * n].reshape((n_outputs, n))
-        if not _score(forest, compact, t, Block(space.columns, n_columns, before), space):
+        if not _score(
+            forest, compact, t, Block(space.columns, space.keys, n_columns, before), space
+        ):
             return False
         _add(before, rows, sums[0])
         for s in range(len(switches.starts) - 1):
@@ -76,17 +79,19 @@ def score_switches(
             for e in range(first, stop):
                 if space.is_read[switches.columns[e]]:
                     source, j = switches.values[switches.sources[e]], switches.columns[e]
-                    _take(source, rows, n // 2 * switches.shuffled, space.columns[j])
+                    _take(source, rows, n // 2 * switches.shuffled, j, space)
                     matters = True
             if not matters:
                 continue
-            if not _score(forest, compact, t, Block(space.columns, n_columns, after), space):
+            if not _score(
+                forest, compact, t, Block(space.columns, space.keys, n_columns, after), space
+            ):
                 return False
             for i in range(n_outputs * n):
                 space.after[i] -= space.before[i]
             _add(after, rows, sums[1 + s])
             for e in range(first, stop):
-                _take(values[switches.columns[e]], rows, 0, space.columns[switches.columns[e]])
+                _take(values[switches.columns[e]], rows, 0, switches.columns[e], space)
     return True
 
 
@@ -103,15 +108,18 @@ def _mark_read(forest: Forest, t: int, is_read: np.ndarray) -> None:
 
 
 @routine
-def _take(source: np.ndarray, rows: np.ndarray, shift: int, target: np.ndarray) -> None:
+def _take(source: np.ndarray, rows: np.ndarray, shift: int, j: int, space: SwitchSpace) -> None:
+    """Make some rows of ``source``, rotated by ``shift``, the block's column ``j``."""
+    target = space.columns[j, : len(rows)]
     if len(rows) == len(source) and shift == 0:  # the same copy, in vector instructions
         for i in range(len(rows)):
             target[i] = source[i]
-        return
-    for i in range(len(rows) - shift):
-        target[i] = source[rows[i + shift]]
-    for i in range(shift):
-        target[len(rows) - shift + i] = source[rows[i]]
+    else:
+        for i in range(len(rows) - shift):
+            target[i] = source[rows[i + shift]]
+        for i in range(shift):
+            target[len(rows) - shift + i] = source[rows[i]]
+    write_column_keys(target, space.keys[j])
 
 
 @routine

@@ -71,7 +71,8 @@ def fit_directions(
             space.size[N_TERMS] = first + 2
         else:
             _fit_ridge(terms, n, space, LEAST_PENALTY ** uniform(state))
-    construct(space.terms[: space.size[N_TERMS]], space.scores, table.values, n_columns, n_rows)
+    terms, spare = space.terms[: space.size[N_TERMS]], space.design[0, :n_rows]
+    construct(terms, space.scores, table.values, n_columns, spare)
 
 
 @reduction

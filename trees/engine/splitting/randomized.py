@@ -20,6 +20,11 @@ from trees.engine.workspace import CutSpace, SplitSpace
 from trees.sizes import SMALL_NODE
 
 LOW, HIGH, GAIN, UNKNOWN_LEFT, APART = range(5)  # the rows of ``CutSpace.cuts``
+WITH_RIGHT, WITH_LEFT, ALONE = range(3)  # where the unknown values of a cut can go
+# In log-likelihood, for sending them anywhere but with the heavier side. Without it, values that
+# are missing at random would be fitted as if they told the class.
+GAP_CHARGE = 2.0
+LARGEST = float(np.finfo(np.float64).max)
 
 
 @routine
@@ -185,28 +190,27 @@ def _score(totals: np.ndarray, space: CutSpace, alpha: float) -> None:
         left += read(space.left, c)
         known += read(space.known, c)
     # An unknown level is not the one level that is tested.
-    may_go_left = both(read(space.cuts, LOW) == -np.inf, read(space.cuts, HIGH) <= 1.79769e308)
-    has_gaps = weight - known > 1e-9 * weight
-    unknown_left = where(may_go_left, where(has_gaps, 0.0, left / known), 0.0)
-    best = apart = repeated(0.0)
-    for way in range(3 if any_lane(has_gaps) else 1):  # unknown values right, left, and apart
-        gain = _gain(totals, weight, space, way, left, known, alpha)
-        if way == 0:
-            best = gain
-            continue
-        wins = both(has_gaps, gain > best)
-        if way == 1:
+    may_go_left = both(read(space.cuts, LOW) == -np.inf, read(space.cuts, HIGH) <= LARGEST)
+    has_gaps, left_share = weight - known > 1e-9 * weight, where(may_go_left, left / known, 0.0)
+    usual = where(left_share > 0.5, WITH_LEFT, WITH_RIGHT)
+    best, chosen = repeated(-np.inf), repeated(WITH_RIGHT)
+    for way in range(ALONE + 1 if any_lane(has_gaps) else 1):
+        charge = where(has_gaps, where(usual == way, 0.0, GAP_CHARGE * weight), 0.0)
+        gain = _gain(totals, weight, space, way, left, known, alpha) - charge
+        wins = gain > best
+        if way != WITH_RIGHT:
+            wins = both(wins, has_gaps)
+        if way == WITH_LEFT:
             wins = both(wins, may_go_left)
-        best, apart = where(wins, gain, best), where(wins, way - 1, apart)
-        unknown_left = where(wins, 2 - way, unknown_left)
+        best, chosen = where(wins, gain, best), where(wins, way, chosen)
     write(space.cuts, GAIN, best)
-    write(space.cuts, UNKNOWN_LEFT, unknown_left)
-    write(space.cuts, APART, apart)
+    write(space.cuts, UNKNOWN_LEFT, where(has_gaps, where(chosen == WITH_LEFT, 1, 0), left_share))
+    write(space.cuts, APART, where(chosen == ALONE, 1, 0))
 
 
 @routine
 def _first_side(way: int, left: Lanes, known: Lanes, whole: float) -> Lanes:
-    return left if way == 0 else left + (whole - known) if way == 1 else known
+    return left if way == WITH_RIGHT else left + (whole - known) if way == WITH_LEFT else known
 
 
 @routine
@@ -219,6 +223,7 @@ def _gain(
     known: Lanes,
     alpha: float,
 ) -> Lanes:
+    """Return the cuts' α-divergences, times ``weight`` squared."""
     first_size = max(_first_side(way, left, known, weight), 1e-12 * weight)
     second_size, gain = max(weight - first_size, 1e-12 * weight), repeated(0.0)
     for c in range(len(totals)):
