@@ -17,11 +17,12 @@ trees are grown on each kind. If those on large bags gain up to the first of the
 bags get few draws, and from the second, all. With fewer rare rows the gain cannot be measured.
 Few draws are at least that share of the rows, as a large table can afford them."""
 
-MANY_COLUMNS = 256
+MANY_COLUMNS = 128
 FEWEST_COLUMNS = 48
+MOST_COLUMNS = 256
 SCREENED_ROWS = 4000
-"""Of more than many columns, a population gets twice as many as look useful on so many rows, but
-no fewer than the fewest and no more than many."""
+"""Of more than many columns, a population gets twice as many as look useful on so many rows,
+within those bounds."""
 
 MAJORITY_RATIO = 20.0
 """UBEAT's most draws from a common class for each row of the rarest. More rows than the classic
@@ -32,6 +33,13 @@ one to one show where the common class lies; the weights restore the balance."""
 CANDIDATE_ROWS = 300
 """Of one class, to grow the candidates on and again to validate them. This is enough to choose a
 subset and a root, and only the chosen tree is grown on the whole bag."""
+
+CANDIDATE_LEAF_SHARE = 0.05
+"""Of a bag's weight, in the leaves of candidates of which only the root is to be kept."""
+
+LEAF_PER_SHRINKAGE = 0.5
+"""Where small bags serve as well as large ones, a node that is lighter than the shrinkage is not
+split. Its split would mostly be shrunk away."""
 
 MAX_SOFT_ROWS = 800
 MAX_SOFT_NODES = 1000

@@ -16,7 +16,7 @@ CLIP = 3.0  # standard deviations
 LEAST_VARIANCE = 0.1  # of a clipped column, so that a few rare values cannot look sure
 MAX_LEVELS = 32  # of a text column, the commonest
 CELLS_AT_ONCE = 2**18
-PULL = 4.0  # a column's chance to be drawn goes with this power of its z-score
+PULL = 6.0  # a column's chance to be drawn goes with this power of its z-score
 FALSE_DISCOVERIES = 0.2  # the share of the useful-looking columns that may be noise
 
 
@@ -29,7 +29,7 @@ def population_columns(
         return [np.arange(n_columns)] * n_populations
     chosen = []
     for scores in _z_scores(bags, folds, n_populations):
-        n = np.clip(2 * _n_useful(scores), sizes.FEWEST_COLUMNS, sizes.MANY_COLUMNS)
+        n = np.clip(2 * _n_useful(scores), sizes.FEWEST_COLUMNS, sizes.MOST_COLUMNS)
         keys = PULL * np.log(np.maximum(scores, 0.1)) + rng.gumbel(size=n_columns)
         chosen.append(np.sort(np.argsort(-keys)[:n]))
     return chosen

@@ -109,9 +109,17 @@ class BudgetedGARGDTClassifier(GeneticTree):
         return next(trees_of(last.forest))
 
     def evolve(
-        self, runs: Iterable[BagRun], n_levels: np.ndarray, columns: np.ndarray, seed: int
+        self,
+        runs: Iterable[BagRun],
+        n_levels: np.ndarray,
+        columns: np.ndarray,
+        seed: int,
+        noise: float = 0.0,
     ) -> list[Evolved]:
-        """Return the fittest tree of each bag, while one population evolves on some ``columns``."""
+        """Return the fittest tree of each bag, while one population evolves on some ``columns``.
+
+        ``noise`` tells, from 0 to 1, how sure it is that small nodes only fit noise.
+        """
         n_constructed = min(self.max_constructed, 3 * len(columns) // 4)
         rates = Rates(float(self.crossover_rate), float(self.mutation_rate))
         generations = Generations(
@@ -124,6 +132,7 @@ class BudgetedGARGDTClassifier(GeneticTree):
                 min_leaf_weight=least_leaf_weight(draws[: starts[1]], masses),
                 softness=float(self.softness),
                 is_hard=bool(starts[1] > sizes.MAX_SOFT_ROWS),
+                leaf_per_shrinkage=float(noise * sizes.LEAF_PER_SHRINKAGE),
                 root_guided=bool(self.root_guided),
                 shrinkage=float(self.shrinkage),
             )

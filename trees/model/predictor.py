@@ -10,12 +10,12 @@ from trees.engine.inputs import Matrix
 from trees.engine.predicting.binned import TREES_AT_ONCE, BinnedForest, binned_forest, score_binned
 from trees.engine.predicting.compact import (
     COMPACT_NODE,
+    LEVELWISE,
     SOFT_TEST,
     BlockSpace,
     CompactForest,
     compact_forest,
     write_keys,
-    LEVELWISE,
 )
 from trees.engine.predicting.constructed import MAX_CONSTRUCTED
 from trees.engine.predicting.levelwise import score_rows_levelwise

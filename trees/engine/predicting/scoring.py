@@ -5,8 +5,6 @@ from typing import NamedTuple
 import numpy as np
 
 from trees.engine.compile import kernel
-from trees.engine.predicting.dense import score_densely
-from trees.engine.predicting.levelwise import score_levelwise
 from trees.engine.predicting.compact import (
     DENSE,
     LEVELWISE,
@@ -16,6 +14,8 @@ from trees.engine.predicting.compact import (
     write_column_keys,
 )
 from trees.engine.predicting.constructed import construct
+from trees.engine.predicting.dense import score_densely
+from trees.engine.predicting.levelwise import score_levelwise
 from trees.engine.predicting.traversal import traverse
 from trees.engine.routing import push
 from trees.engine.tree import Forest, TreeView

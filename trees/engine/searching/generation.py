@@ -34,6 +34,7 @@ class GenerationSettings(NamedTuple):
     is_hard: bool  # whether every test is to send each row one way
     root_guided: bool
     shrinkage: float  # a factor on the amount that the candidates' loss suggests
+    leaf_per_shrinkage: float  # a regrown tree's least leaf weight, for each unit of that amount
 
 
 class BagRows(NamedTuple):
@@ -100,7 +101,10 @@ def run_generation(
     Its tree is left in ``fittest``, grown on with the whole bag, validation rows included, and
     with the bag's rows as its counts.
     """
-    best, growth = 0, _growth(settings, alpha, 0.0, CANDIDATE_BREADTH)
+    weight, least = total(bag.weights[WHOLE, : bag.sizes[WHOLE]]), settings.min_leaf_weight
+    is_regrown = bag.sizes[GROWING] + bag.sizes[VALIDATION] < bag.sizes[WHOLE]
+    lightest = max(least, is_regrown * sizes.CANDIDATE_LEAF_SHARE * weight)
+    best, growth = 0, _growth(alpha, lightest, 0.0, CANDIDATE_BREADTH)
     for i in range(len(population.genes)):
         candidate.size[N_NODES] = candidate.size[N_LEVELS] = 0
         _load(stack, bag, GROWING)
@@ -119,31 +123,28 @@ def run_generation(
         if i == 0 or population.fitness[i] > population.fitness[best]:
             best = i
             _copy_tests(candidate, fittest)
-    breadth = EXTENDED_BREADTH
+    _load(stack, bag, WHOLE)
+    validated = bag.weights[VALIDATION, : bag.sizes[VALIDATION]]
+    shrinkage = settings.shrinkage * _shrinkage(candidate.counts[0], validated, population.fitness)
     subset = _attributes(population.genes[best], settings.root_guided, bag.columns, state)
-    if bag.sizes[GROWING] + bag.sizes[VALIDATION] < bag.sizes[WHOLE]:  # only its root is kept
+    if is_regrown:  # only its root is kept
         if fittest.size[N_NODES] > 1:
             bag.columns[-1] = fittest.nodes[0]["column"]
-        breadth = REGROWN_BREADTH
         fittest.size[N_NODES] = fittest.size[N_LEVELS] = 0
-    _load(stack, bag, WHOLE)
-    growth = _growth(settings, alpha, 0.0 if settings.is_hard else settings.softness, breadth)
+        least = max(least, settings.leaf_per_shrinkage * shrinkage)
+    softness = 0.0 if settings.is_hard else settings.softness
+    growth = _growth(alpha, least, softness, REGROWN_BREADTH if is_regrown else EXTENDED_BREADTH)
     if grow(table, growth, subset, fittest, stack, space, state, None) != DONE:
         return -1
     if settings.is_hard or fittest.size[N_NODES] > sizes.MAX_SOFT_NODES:
         _harden(fittest.nodes[: fittest.size[N_NODES]])
-    validated = bag.weights[VALIDATION, : bag.sizes[VALIDATION]]
-    shrinkage = _shrinkage(fittest.counts[0], validated, population.fitness)
-    estimate_shares(fittest, settings.shrinkage * shrinkage)
+    estimate_shares(fittest, shrinkage)
     _load(stack, bag, WHOLE)
     return best if count_rows(fittest, table.values, table.labels, stack) else -1
 
 
 @routine
-def _growth(
-    settings: GenerationSettings, alpha: float, softness: float, breadth: float
-) -> GrowthSettings:
-    least = settings.min_leaf_weight
+def _growth(alpha: float, least: float, softness: float, breadth: float) -> GrowthSettings:
     return GrowthSettings(GAIN, alpha, least, MAX_DEPTH, True, False, softness, breadth, 2)
 
 
