@@ -3,6 +3,26 @@
 Kernels read some of them, so compiled code is kept under a hash of this file too.
 """
 
+from typing import NamedTuple
+
+# Wide tables
+
+
+class ColumnBounds(NamedTuple):
+    """Of more than ``many`` columns, trees get twice as many as look useful, within the bounds."""
+
+    many: int
+    fewest: int
+    most: int
+
+
+BAGGED_COLUMNS = ColumnBounds(many=128, fewest=48, most=256)
+BOOSTED_COLUMNS = ColumnBounds(many=1000, fewest=128, most=1000)
+"""A boosted tree tries half of its columns at every node, and so copes with more."""
+
+SCREENED_ROWS = 4000
+"""Are enough to see which columns look useful. They are shared evenly among the classes."""
+
 # Bags of the default members
 
 MAX_DRAWS = 24_000
@@ -16,13 +36,6 @@ PILOT_RARE_ROWS = 400
 trees are grown on each kind. If those on large bags gain up to the first of these figures in AUROC,
 bags get few draws, and from the second, all. With fewer rare rows the gain cannot be measured.
 Few draws are at least that share of the rows, as a large table can afford them."""
-
-MANY_COLUMNS = 128
-FEWEST_COLUMNS = 48
-MOST_COLUMNS = 256
-SCREENED_ROWS = 4000
-"""Of more than many columns, a population gets twice as many as look useful on so many rows,
-within those bounds."""
 
 MAJORITY_RATIO = 20.0
 """UBEAT's most draws from a common class for each row of the rarest. More rows than the classic
@@ -61,11 +74,14 @@ to overfit. The cap rises with the fourth power of the candidates' loss, relativ
 SMALL_NODE = 24
 """Rows. Each doubling from here earns a node two more random cuts, as its split matters more."""
 
+SEVERAL_CLASSES = 10
+LEAF_ROWS = 2.0
 MANY_CLASSES = 30
 CLASSES_PER_LEAF_ROW = 5
 LEAF_SHARES = 28_000
-"""Every node holds a share for each class. So past many classes, a leaf takes one more row for each
-few of them, unless a tree with smaller leaves would hold only about so many shares in those."""
+"""Every node holds a share for each class. So past several classes a leaf takes so many rows, and
+past many one more for each few of them, unless a tree with smaller leaves would hold only about so
+many shares in those."""
 
 # The blend and its parts. "Rare rows" are those outside the commonest class.
 
@@ -143,6 +159,9 @@ MIN_BINNED_VOTES = 100_000
 
 BLOCK_ROWS = 1024
 """Rows scored together. A block's columns then stay in a core's cache."""
+
+MANY_COLUMNS = 128
+"""With more, it pays to find out which columns a forest reads, and to copy only those."""
 
 NODES_AT_ONCE = 100_000
 """Rereading the rows for each so many nodes is cheaper than rereading all trees for each block."""

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import as_strided
 
 GAIN, GAIN_RATIO, GINI = range(3)
 
@@ -34,12 +35,18 @@ class Matrix(NamedTuple):
 
     @classmethod
     def of(cls, X: np.ndarray) -> "Matrix":
-        """Wrap ``X``, copying it only if it is not contiguous."""
+        """Wrap ``X``. It is copied only if its steps in memory are not whole cells forwards."""
         n_rows, n_columns = X.shape
-        cells = X.ravel(order="F" if X.flags.f_contiguous else "C")
+        if X.flags.f_contiguous:
+            cells, steps = X.ravel(order="F"), (1, n_rows)
+        elif X.flags.c_contiguous or not X.flags.aligned or min(X.strides) <= 0:
+            cells, steps = X.ravel(), (n_columns, 1)
+        else:  # such as some rows of a DataFrame
+            steps = X.strides[0] // X.itemsize, X.strides[1] // X.itemsize
+            n_cells = (n_rows - 1) * steps[0] + (n_columns - 1) * steps[1] + 1
+            cells = as_strided(X, (n_cells,), (X.itemsize,))
         cells.flags.writeable = False
-        row_step, column_step = (1, n_rows) if X.flags.f_contiguous else (n_columns, 1)
-        return cls(cells, row_step, column_step, n_rows, n_columns)
+        return cls(cells, *steps, n_rows, n_columns)
 
 
 class TrainingTable(NamedTuple):

@@ -142,10 +142,9 @@ class BudgetedGARGDTClassifier(GeneticTree):
 
 def least_leaf_weight(draws: np.ndarray, masses: np.ndarray) -> float:
     """Return half the weight that a node needs to be split: none, unless the classes are many."""
-    n_classes = len(masses)
-    if n_classes <= sizes.MANY_CLASSES:
+    n_classes, n_drawn = len(masses), int(draws.sum())
+    if n_classes <= sizes.SEVERAL_CLASSES:
         return 0.0
-    n_drawn = int(draws.sum())
-    by_classes = (n_classes - sizes.MANY_CLASSES) / sizes.CLASSES_PER_LEAF_ROW
+    by_classes = max((n_classes - sizes.MANY_CLASSES) / sizes.CLASSES_PER_LEAF_ROW, sizes.LEAF_ROWS)
     by_memory = n_drawn * n_classes / sizes.LEAF_SHARES
     return min(by_classes, by_memory) * float(masses.sum()) / n_drawn

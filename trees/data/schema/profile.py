@@ -7,6 +7,7 @@ import numpy as np
 from trees.typing import State
 
 _SAMPLE, _HISTOGRAM_SAMPLE = 256, 2048
+_HISTOGRAM_CELLS = 2**21  # a very wide table gets fewer rows
 N_CUTS = 9
 _CELLS_AT_ONCE = 2**17  # these stay in the cache, so that the table is fetched from memory once
 
@@ -40,7 +41,9 @@ class Profile(NamedTuple):
                 least = np.fmin.reduce(block, axis=0)
                 n_missing += np.isnan(block).sum(axis=0)
             low, high = np.fmin(low, least), np.fmax(high, np.fmax.reduce(block, axis=0))
-        sample = sample_of(values, _HISTOGRAM_SAMPLE)
+        sample = sample_of(
+            values, np.clip(_HISTOGRAM_CELLS // values.shape[1], _SAMPLE, _HISTOGRAM_SAMPLE)
+        )
         cuts = quantiles(sample, tuple(np.arange(1, N_CUTS + 1) / (N_CUTS + 1)))
         for j in np.flatnonzero(is_text):
             counts = np.bincount(values[:, j][~np.isnan(values[:, j])].astype(np.intp))

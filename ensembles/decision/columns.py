@@ -1,16 +1,16 @@
-"""Choosing the columns of a wide table that each population searches.
+"""Choosing the columns of a wide table that the trees of each split may test.
 
-Among thousands of columns a node seldom tries a useful one, and a few generations cannot weed out
-the rest. So each population draws some, the likelier the more each says of the class by itself. It
-judges that without the rows that it holds out.
+Among thousands of columns a tree seldom tries a useful one, and often a lucky one. So each split
+draws some, the likelier the more each says of the class by itself on that split's training rows.
 """
 
 import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import ndtr
 
-from ensembles.bagging.bags import Bags
+from ensembles.decision.splits import draw_rows
 from trees import sizes
+from trees.data.training import Training
 
 CLIP = 3.0  # standard deviations
 LEAST_VARIANCE = 0.1  # of a clipped column, so that a few rare values cannot look sure
@@ -20,16 +20,16 @@ PULL = 6.0  # a column's chance to be drawn goes with this power of its z-score
 FALSE_DISCOVERIES = 0.2  # the share of the useful-looking columns that may be noise
 
 
-def population_columns(
-    bags: Bags, folds: np.ndarray, n_populations: int, rng: np.random.Generator
+def chosen_columns(
+    training: Training, masks: np.ndarray, bounds: sizes.ColumnBounds, rng: np.random.Generator
 ) -> list[np.ndarray]:
-    """Return the columns of each population, which holds out the fold of its number."""
-    n_columns = len(bags.training.schema.names)
-    if n_columns <= sizes.MANY_COLUMNS:
-        return [np.arange(n_columns)] * n_populations
+    """Return the columns for each split, given the masks of their training rows."""
+    n_columns = len(training.schema.names)
+    if n_columns <= bounds.many:
+        return [np.arange(n_columns)] * len(masks)
     chosen = []
-    for scores in _z_scores(bags, folds, n_populations):
-        n = np.clip(2 * _n_useful(scores), sizes.FEWEST_COLUMNS, sizes.MOST_COLUMNS)
+    for scores in _z_scores(training, masks, rng):
+        n = np.clip(2 * _n_useful(scores), bounds.fewest, bounds.most)
         keys = PULL * np.log(np.maximum(scores, 0.1)) + rng.gumbel(size=n_columns)
         chosen.append(np.sort(np.argsort(-keys)[:n]))
     return chosen
@@ -42,20 +42,21 @@ def _n_useful(scores: np.ndarray) -> int:
     return int(np.flatnonzero(chances < bars).max(initial=-1)) + 1
 
 
-def _z_scores(bags: Bags, folds: np.ndarray, n_folds: int) -> np.ndarray:
-    """Return how far beyond chance each column differs between the classes, without each fold."""
-    training, n_classes = bags.training, len(bags.training.classes)
-    rows = np.sort(bags.first_rows(sizes.SCREENED_ROWS // n_classes))
-    cells = folds[rows] * n_classes + training.labels[rows]
-    is_used = (folds[rows] >= 0) & (folds[rows] < n_folds)
-    rows, cells = rows[is_used], cells[is_used]
-    shape = n_folds * n_classes, len(rows)
+def _z_scores(training: Training, masks: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Return, by split and column, how far beyond chance the column differs between the classes."""
+    n_splits, n_classes, used = len(masks), len(training.classes), np.flatnonzero(masks.any(axis=0))
+    most = max(sizes.SCREENED_ROWS // n_classes, 1)
+    rows = np.sort(draw_rows(used, training.labels, training.weights, most, rng).rows)
+    # The rows of a fold are in the same splits, so they are summed once for all.
+    patterns, folds = np.unique(masks[:, rows].astype(np.float64), axis=1, return_inverse=True)
+    cells = folds.ravel() * n_classes + training.labels[rows]
+    shape = patterns.shape[1] * n_classes, len(rows)
     members = csr_array((np.ones(len(rows), np.float32), (cells, np.arange(len(rows)))), shape)
 
     def sums(figures: np.ndarray) -> np.ndarray:
-        """Sum some figures by fold, class and column, each time without that fold."""
-        by_fold = (members @ figures).reshape(n_folds, n_classes, -1)
-        return np.asarray(by_fold.sum(axis=0) - by_fold, dtype=np.float64)
+        """Sum some figures by split, class and column."""
+        by_fold = (members @ figures).reshape(patterns.shape[1], n_classes, -1)
+        return np.asarray(np.einsum("sf,fcj->scj", patterns, by_fold))
 
     class_sizes, n_levels = sums(np.ones((len(rows), 1), np.float32)), training.schema.n_levels
     freedom = np.maximum(np.count_nonzero(class_sizes, axis=1) - 1, 1)
@@ -65,7 +66,7 @@ def _z_scores(bags: Bags, folds: np.ndarray, n_folds: int) -> np.ndarray:
         means = found.sum(axis=1, keepdims=True) / class_sizes.sum(axis=1, keepdims=True).clip(1)
         return ((found - class_sizes * means) ** 2 / class_sizes.clip(1)).sum(axis=1) / variances
 
-    scores, step = np.empty((n_folds, len(n_levels))), max(CELLS_AT_ONCE // len(rows), 8)
+    scores, step = np.empty((n_splits, len(n_levels))), max(CELLS_AT_ONCE // len(rows), 8)
     for first in range(0, len(n_levels), step):
         found = [
             chi_squares(each, np.maximum(each.var(axis=0), LEAST_VARIANCE))
