@@ -15,8 +15,9 @@ from sklearn.base import clone
 from sklearn.metrics import roc_auc_score
 from xgboost import XGBClassifier
 
+from benchmarks.boosting import LightGBMOnFolds
 from benchmarks.timing import header, rare_events, row, seconds
-from ensembles import BlendClassifier, UBEATClassifier
+from ensembles import BlendClassifier, BoostedClassifier, UBEATClassifier
 
 THREADS = 2
 
@@ -27,10 +28,12 @@ def models() -> dict[str, Any]:
     quiet = {"thread_count": THREADS, "verbose": False, "allow_writing_files": False}
     return {
         "blend": BlendClassifier(**common),
+        "boosted": BoostedClassifier(**common),
         "UBEAT": UBEATClassifier(**common),
         "BalancedRandomForest": BalancedRandomForestClassifier(**common),
         "XGBoost": XGBClassifier(**common),
         "LightGBM": LGBMClassifier(class_weight="balanced", verbose=-1, **common),
+        "LightGBM, same work": LightGBMOnFolds(**common),
         "CatBoost": CatBoostClassifier(**quiet),
         "CatBoost, 300 trees": CatBoostClassifier(300, **quiet),
     }

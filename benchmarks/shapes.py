@@ -1,23 +1,29 @@
 """Awkward shapes at two sizes, and the commands' start-up: python -m benchmarks.shapes"""
 
+import os
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.datasets import make_classification
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import train_test_split
 
 from benchmarks.timing import alone, header, rare_events, row, seconds
 from ensembles import BEATClassifier, BlendClassifier, UBEATClassifier
 from ensembles.datasets import find_sources
 from ensembles.eval.models import make_model
 from ensembles.eval.peers import Encoded
+
+N_TESTED = 2000  # rows at least, so that an AUROC means something
 
 Data = tuple[pd.DataFrame, np.ndarray]
 
@@ -60,7 +66,7 @@ def fit_of_classes(make: type[BlendClassifier | UBEATClassifier], n_classes: int
     """Return the seconds of a fit to 5,000 × 5, in which each class is one cluster."""
     rng, y = np.random.default_rng(0), np.arange(5000) % n_classes
     X = rng.normal(scale=1.5, size=(n_classes, 5))[y] + rng.normal(size=(len(y), 5))
-    return seconds(make(n_jobs=2, random_state=0).fit, X, y)
+    return seconds(make(n_jobs=2, random_state=0).fit, X, y, budget=1e-9)
 
 
 def classes() -> None:
@@ -72,8 +78,19 @@ def classes() -> None:
             row(name, f"{n_classes:,}", *alone(fit_of_classes, make, n_classes))
 
 
+def fit_and_score(
+    model: Any, X: pd.DataFrame, y: np.ndarray, new: pd.DataFrame, truth: np.ndarray
+) -> tuple[float, float]:
+    """Return the seconds, without a peer's encoding, and the AUROC."""
+    start = time.perf_counter()
+    risks = model.fit(X, y).predict_proba(new)
+    elapsed = time.perf_counter() - start - getattr(model, "encode_seconds_", 0)
+    risks = risks if risks.shape[1] > 2 else risks[:, 1]
+    return elapsed, roc_auc_score(truth, risks, multi_class="ovr")
+
+
 def shapes() -> None:
-    """Fit on one half and score the other, on two threads. The peer's encoding is not timed."""
+    """Fit and score on two threads."""
     header("shape", "rows", "ours, s", "peer, s", "ratio", "our AUROC", "peer's AUROC")
     for name, (make, small) in SHAPES.items():
         ours, peer = UBEATClassifier(n_jobs=2, random_state=0), make_model("brf", n_jobs=2)
@@ -81,14 +98,26 @@ def shapes() -> None:
             ours = BEATClassifier(n_jobs=2, random_state=0)
             peer = Encoded(RandomForestClassifier(n_jobs=2, random_state=0))
         for n in small, 10 * small:
-            (X, y), times, areas = make(2 * n), [], []
-            for model in ours, peer:
-                start = time.perf_counter()
-                risks = model.fit(X[:n], y[:n]).predict_proba(X[n:])
-                times.append(time.perf_counter() - start - getattr(model, "encode_seconds_", 0))
-                risks = risks if y.max() > 1 else risks[:, 1]
-                areas.append(f"{roc_auc_score(y[n:], risks, multi_class='ovr'):.3f}")
-            row(name, f"{n:,}", *times, times[1] / times[0], *areas)
+            X, y = make(n + max(n, N_TESTED))
+            halves = X[:n], y[:n], X[n:], y[n:]
+            times, areas = np.array([fit_and_score(model, *halves) for model in (ours, peer)]).T
+            row(name, f"{n:,}", *times, times[1] / times[0], *(f"{each:.3f}" for each in areas))
+
+
+def gene_tables(folder: Path) -> None:
+    """Time the real wide tables, as the mean of five seeds' halves. Each model has one thread."""
+    header("table", "shape", "ours, s", "peer, s", "ratio", "our AUROC", "peer's AUROC")
+    for source in find_sources([folder]):
+        data, runs = source.load(), []
+        for seed in range(5):
+            X, new, y, truth = train_test_split(
+                data.X, data.y, test_size=0.5, stratify=data.y, random_state=seed
+            )
+            models = UBEATClassifier(random_state=seed), make_model("brf", seed)
+            runs.append([fit_and_score(model, X, y, new, truth) for model in models])
+        times, areas = np.mean(runs, axis=0).T
+        shape = "{:,} × {:,}".format(*data.X.shape)
+        row(data.name, shape, *times, times[1] / times[0], *(f"{each:.3f}" for each in areas))
 
 
 def chores(folder: Path) -> None:
@@ -144,14 +173,23 @@ def chores(folder: Path) -> None:
         scores.unlink(missing_ok=True)
         arguments = [sys.executable, "-m", *command]
         elapsed = seconds(
-            lambda a: subprocess.run(a, check=True, capture_output=True), arguments, budget=0.01
+            lambda a: subprocess.run(a, check=True, capture_output=True), arguments, budget=3
         )
         row(name, f"{elapsed:.2f} s")
+    imports = [sys.executable, "-c", "import numba, pandas, sklearn.base"]
+    row("importing numba, pandas and scikit-learn", f"{seconds(subprocess.run, imports):.2f} s")
+    for name in "BlendClassifier", "UBEATClassifier":
+        fit = f"import ensembles, keel; ensembles.{name}().fit(*keel.load('yeast3'))"
+        empty = os.environ | {"NUMBA_CACHE_DIR": str(folder / name)}
+        first = partial(subprocess.run, env=empty, check=True, capture_output=True)
+        elapsed = seconds(first, [sys.executable, "-c", fit])
+        row(f"a first fit of `{name}`, with imports and compiling", f"{elapsed:.1f} s")
 
 
 if __name__ == "__main__":
     classes()
     UBEATClassifier().fit(*plain(500))
     shapes()
+    gene_tables(Path(os.environ["ROOTGUIDED_DATA"], "wide"))
     with tempfile.TemporaryDirectory() as scratch:
         chores(Path(scratch))

@@ -1,6 +1,7 @@
 """Fitting and scoring on the 20 real tables, beside the peers: python -m benchmarks.tables"""
 
 import os
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import train_test_split
 from xgboost import XGBClassifier
 
+from benchmarks.boosting import LightGBMOnFolds
 from benchmarks.timing import header, row, seconds
 from ensembles import BlendClassifier, BoostedClassifier, UBEATClassifier
 from trees.data.schema import Schema
@@ -30,11 +32,17 @@ def halves(path: Path) -> list[Any]:
 
 def bulk(paths: list[Path]) -> None:
     """Time every model on one thread. Ours get the DataFrame, and the peers its codes."""
-    ours = {"blend": BlendClassifier, "boosted": BoostedClassifier, "UBEAT": UBEATClassifier}
+    ours = {
+        "blend": BlendClassifier,
+        "boosted": BoostedClassifier,
+        "boosted, no attributes": partial(BoostedClassifier, construct_attributes=False),
+        "UBEAT": UBEATClassifier,
+    }
     peers = {
         "BalancedRandomForest": BalancedRandomForestClassifier,
         "XGBoost": XGBClassifier,
         "LightGBM": lambda **common: LGBMClassifier(verbose=-1, **common),
+        "LightGBM, same work": LightGBMOnFolds,
     }
     rows = []
     for path in paths:

@@ -28,7 +28,7 @@ class BlendClassifier(LogitClassifier):
 
     With few rare rows the weights lean to the bagged part, UBEAT, and with a handful, or with over
     100 classes, it is the only one that is fitted. With ``monotonic_cst`` it is left out, as it
-    cannot keep a constraint.
+    cannot keep a constraint. With over 50 classes, the boosted part is left out.
 
     Parameters
     ----------
@@ -121,9 +121,10 @@ class BlendClassifier(LogitClassifier):
             return self.parts
         if monotonic.any():
             return ["boosted", "additive"]
-        if len(training.classes) > sizes.MOST_BLENDED_CLASSES:
+        n_classes = len(training.classes)
+        if n_classes > sizes.MOST_BOOSTED_CLASSES or n_rare(training) < sizes.FEW_RARE_ROWS:
             return ["bagged"]
-        return ["bagged"] if n_rare(training) < sizes.FEW_RARE_ROWS else PARTS
+        return ["bagged", "additive"] if n_classes > sizes.SLOW_BOOSTING_CLASSES else PARTS
 
     def _fit_parts(
         self,

@@ -133,6 +133,11 @@ class BoostedClassifier(LogitClassifier):
         monotonic: np.ndarray,
         rng: np.random.Generator,
     ) -> dict[str, FittedPart]:
+        if len(training.classes) > sizes.MOST_BOOSTED_CLASSES:
+            raise ValueError(
+                f"Boosting takes up to {sizes.MOST_BOOSTED_CLASSES} classes, but y has "
+                f"{len(training.classes):,}. UBEAT takes more, and so does the default blend."
+            )
         affordable = n_rare(training) // sizes.RARE_ROWS_PER_LEAF
         n_leaves = self.max_leaf_nodes or np.clip(
             affordable, sizes.FEWEST_LEAVES, sizes.MOST_LEAVES

@@ -77,8 +77,8 @@ SMALL_NODE = 24
 SEVERAL_CLASSES = 10
 LEAF_ROWS = 2.0
 MANY_CLASSES = 30
-CLASSES_PER_LEAF_ROW = 5
-LEAF_SHARES = 28_000
+CLASSES_PER_LEAF_ROW = 4
+LEAF_SHARES = 24_000
 """Every node holds a share for each class. So past several classes a leaf takes so many rows, and
 past many one more for each few of them, unless a tree with smaller leaves would hold only about so
 many shares in those."""
@@ -89,8 +89,10 @@ FEW_RARE_ROWS = 20
 """With fewer, held-out rows cannot show that another part is better than UBEAT, and in truth it
 seldom is. The blend then fits no other."""
 
-MOST_BLENDED_CLASSES = 100
-"""With more, the blend fits only UBEAT: boosting would take minutes even on a small table."""
+SLOW_BOOSTING_CLASSES = 50
+MOST_BOOSTED_CLASSES = 100
+"""Past the first, boosting would take most of a blend's time and memory, and is left out. Past the
+second it would take minutes even on a small table, and the blend fits only UBEAT."""
 
 HALF_LEAN_ROWS = 90
 """The rare rows at which the blend's prior is halfway from UBEAT alone to its usual shares."""

@@ -9,6 +9,7 @@ from collections.abc import Callable
 
 FAILED = 1
 INTERRUPTED = 130  # what a shell reports for Ctrl-C
+COLLECTION_THRESHOLD = 100_000  # new objects; with Python's own, imports take a fifth longer
 
 
 def run_command(main: Callable[[], int | None]) -> int:
@@ -16,6 +17,7 @@ def run_command(main: Callable[[], int | None]) -> int:
 
     Any other exception is a fault of ours, and keeps its traceback for the bug report.
     """
+    gc.set_threshold(COLLECTION_THRESHOLD)
     atexit.register(gc.freeze)  # or Python ends by collecting all that the imports made
     if isinstance(sys.stdout, io.TextIOWrapper):  # a label may not fit the terminal's encoding
         sys.stdout.reconfigure(errors="backslashreplace")

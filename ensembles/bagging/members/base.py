@@ -93,6 +93,8 @@ class Members(ABC, Generic[Member]):
             tasks = list(self._tasks(bags, alphas, rng))
             batches: list[Batch[Member]] = Parallel(n_jobs, prefer="threads")(tasks)
             self._keep([member for batch in batches for member in batch.members], training)
+            for batch in batches:
+                batch.members.clear()  # or the trees would be held twice from here on
             if len(bags.watched):
                 voters = np.concatenate([batch.voters for batch in batches])
                 shuffled.append(self._shuffled(training, bags.watched, voters))

@@ -93,8 +93,8 @@ class Generations:
         )
 
     def _new_evolved(self, space: SearchSpace, n_trees: int) -> Evolved:
-        """Return space for some trees, with nodes for three of the largest possible."""
-        n_nodes, n_classes = 3 * len(space.fittest.nodes), space.fittest.values.shape[1]
+        """Return space for some trees, with nodes for two of the largest possible."""
+        n_nodes, n_classes = 2 * len(space.fittest.nodes), space.fittest.values.shape[1]
         forest = Forest(
             nodes=np.empty(n_nodes, dtype=NODE),
             values=np.empty((n_nodes, n_classes)),
