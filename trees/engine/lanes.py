@@ -18,6 +18,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 WIDTH = 8
+_intrinsic: Callable[..., Callable[..., Any]] = intrinsic  # whose callers give no context
 
 Lanes: TypeAlias = Any
 Mask: TypeAlias = Any  # the outcome of a comparison in each lane
@@ -133,25 +134,25 @@ def _instruction(result: types.Type, kinds: tuple[Any, ...], emit: Callable[...,
     )
 
 
-@intrinsic
+@_intrinsic
 def repeated(context: Any, number: Any) -> Lanes:
     """Return a number in every lane."""
     return _instruction(_LANES, (number,), lambda builder, vector: vector)
 
 
-@intrinsic
+@_intrinsic
 def where(context: Any, mask: Mask, chosen: Lanes, other: Lanes) -> Lanes:
     """Return ``chosen`` in the mask's lanes, and ``other`` in the rest."""
     return _instruction(_LANES, (mask, chosen, other), ir.IRBuilder.select)
 
 
-@intrinsic
+@_intrinsic
 def both(context: Any, one: Mask, other: Mask) -> Mask:
     """Return the lanes that are in two masks."""
     return _instruction(_MASK, (one, other), ir.IRBuilder.and_)
 
 
-@intrinsic
+@_intrinsic
 def any_lane(context: Any, mask: Mask) -> Any:
     """Tell whether a mask holds a lane."""
     bits = ir.IntType(WIDTH)
@@ -173,7 +174,7 @@ def _row(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir
     return builder.bitcast(first, _FLOATS.as_pointer())
 
 
-@intrinsic
+@_intrinsic
 def read(context: Any, rows: Any, row: Any) -> Lanes:
     """Return a row of a float array that is ``WIDTH`` wide."""
 
@@ -183,7 +184,7 @@ def read(context: Any, rows: Any, row: Any) -> Lanes:
     return _LANES(rows, row), emit
 
 
-@intrinsic
+@_intrinsic
 def write(context: Any, rows: Any, row: Any, lanes: Lanes) -> Any:
     """Set a row of a float array that is ``WIDTH`` wide."""
 
@@ -194,7 +195,7 @@ def write(context: Any, rows: Any, row: Any, lanes: Lanes) -> Any:
     return types.none(rows, row, lanes), emit
 
 
-@intrinsic
+@_intrinsic
 def pick(context: Any, table: Any, starts: Any, place: Any) -> Lanes:
     """Return the cells of a contiguous float array that lie ``place`` after each of ``starts``."""
 

@@ -161,9 +161,11 @@ def new_split_space(table: TrainingTable, n_classes: int, cache_size: int = 0) -
         splits=np.empty(len(table.values) + 1, dtype=SPLIT),
         cache=np.zeros(cache_size, dtype=SPLIT),
         lanes=CutSpace(
-            *np.zeros((2, WIDTH), dtype=np.int64),
-            np.zeros((5, WIDTH)),
-            *np.zeros((2, n_classes, WIDTH)),
+            columns=np.zeros(WIDTH, dtype=np.int64),
+            starts=np.zeros(WIDTH, dtype=np.int64),
+            cuts=np.zeros((5, WIDTH)),
+            left=np.zeros((n_classes, WIDTH)),
+            known=np.zeros((n_classes, WIDTH)),
         ),
     )
 

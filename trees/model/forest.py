@@ -19,7 +19,7 @@ def concatenate(forests: Sequence[Forest]) -> Forest:
     """Lay the trees of several forests end to end."""
     if len(forests) == 1:
         return forests[0]
-    starts = [np.zeros((1, len(STARTS)), dtype=np.int64)]
+    starts = [np.zeros((1, 4), dtype=np.int64)]
     for forest in forests:
         starts.append(starts[-1][-1] + np.frombuffer(forest.starts, np.int64).reshape(-1, 4)[1:])
     return _joined([FlatTree(*forest[:-1]) for forest in forests], np.concatenate(starts))

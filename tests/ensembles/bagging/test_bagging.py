@@ -159,14 +159,16 @@ def test_no_group_is_on_two_sides_of_any_split(monkeypatch):
         checked.append({*groups[held_out]})
         return population(self, bags, held_out, *arguments)
 
-    def watched_evolve(self, bags, *arguments):
-        bags = list(bags)
-        for bag in bags:
-            grown, spare = {*groups[bag.rows[bag.draws > 0]]}, {*groups[bag.rows[bag.draws == 0]]}
-            assert spare
-            assert not grown & spare
-            assert not (grown | spare) & checked[-1]
-        return evolve(self, bags, *arguments)
+    def watched_evolve(self, runs, *arguments):
+        runs = list(runs)
+        for run in runs:
+            for bag in map(slice, run.starts, run.starts[1:]):
+                own, draws = groups[run.rows[bag]], run.draws[bag]
+                grown, spare = {*own[draws > 0]}, {*own[draws == 0]}
+                assert spare
+                assert not grown & spare
+                assert not (grown | spare) & checked[-1]
+        return evolve(self, runs, *arguments)
 
     monkeypatch.setattr(EvolvedTrees, "_evolve", watched_population)
     monkeypatch.setattr(BudgetedGARGDTClassifier, "evolve", watched_evolve)

@@ -30,7 +30,7 @@ def patients(n=1000, cut=1.9, seed=0):
     ("no", "yes"), [(0, 1), (0.0, 1.0), (-1, 1), (False, True), ("no", "yes"), ("N", "Y")]
 )
 def test_one_true_or_yes_is_positive_though_it_is_the_majority(no, yes):
-    (X, ill), (new, new_ill) = patients(cut=-1), patients(5000, -1, seed=1)
+    (X, ill), (new, new_ill) = patients(3000, -1), patients(5000, -1, seed=1)
     model = UBEATClassifier(recall=0.9, random_state=0).fit(X, np.where(ill, yes, no))
     assert model.pos_label_ == yes == C45Classifier().fit(X, np.where(ill, yes, no)).pos_label_
     assert recall_score(new_ill, model.predict(new) == yes) == pytest.approx(0.9, abs=0.04)

@@ -7,7 +7,7 @@ import pytest
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.metrics import roc_auc_score
 
-from ensembles import BEATClassifier, BlendClassifier, UBEATClassifier
+from ensembles import BEATClassifier, BlendClassifier, BoostedClassifier, UBEATClassifier
 
 
 def clusters(labels, seed):
@@ -38,3 +38,9 @@ def test_the_blend_leaves_hundreds_of_classes_to_its_bagged_part():
     model = BlendClassifier(random_state=0).fit(X[:1000], y[:1000])
     assert model.weights_ == {"bagged": 1.0, "boosted": 0.0, "additive": 0.0}
     assert model.score(X[1000:], y[1000:]) > 0.8
+
+
+def test_boosting_alone_refuses_them():
+    y = np.arange(1200) % 200
+    with pytest.raises(ValueError, match="up to 100 classes, but y has 200"):
+        BoostedClassifier().fit(clusters(y % 100, seed=0), y)

@@ -145,6 +145,15 @@ def test_ordinary_extremes_give_none(X):
     Schema.learn(X[:40]).encode(X[40:].drop(columns="rare").assign(rare=1.0))
 
 
+def test_a_wide_table_of_few_rows_gives_none_by_chance_but_does_for_a_unit():
+    old, new = np.random.default_rng(0).normal(size=(2, 30, 8000))
+    schema = Schema.learn(old)
+    schema.encode(new)
+    new[:, 7] *= 100
+    with pytest.warns(UnfamiliarDataWarning, match="'x7' lies outside"):
+        schema.encode(new)
+
+
 def test_a_column_that_was_empty_takes_anything():
     assert np.isnan(encoded([np.nan, np.nan], ["word", "2024-01-31"])).all()
 

@@ -51,7 +51,9 @@ def test_code_compiles_once_and_again_when_a_callee_changes(copy):
     assert run(copy, "program.py", **cache) == ("2.773", True)
     assert run(copy, "program.py", **cache) == ("2.773", False)
     callee = copy / "trees" / "engine" / "splitting" / "criteria.py"
-    callee.write_text(callee.read_text("utf-8").replace("x * math.log(x)", "x"), "utf-8")
+    callee.write_text(
+        callee.read_text("utf-8").replace("x * math.log(max", "x + 0 * (max"), "utf-8"
+    )
     assert run(copy, "program.py", **cache) == ("4.0", True)
     (copy / "trees" / "sizes.py").write_text("FACTOR = 3\n")
     assert run(copy, "program.py", **cache) == ("6.0", True)

@@ -10,6 +10,7 @@ from trees import AlphaTreeClassifier, BudgetedGARGDTClassifier, C45Classifier
 from trees.data.schema import Schema
 from trees.engine.inputs import Matrix
 from trees.engine.predicting.compact import DENSE, LEVELWISE
+from trees.engine.tree import CUT
 from trees.model.forest import join, trees_of
 from trees.model.predictor import Predictor
 
@@ -100,3 +101,37 @@ def test_a_row_may_be_a_dict(model):
         np.testing.assert_array_equal(model.predict_proba(new.to_dict("list")), expected)
         with pytest.raises(ValueError, match=r"missing: .'a'"):
             model.predict({"t": "u"})
+
+
+EXTREMES = [-1.7e308, -1.0, -5e-324, -0.0, 0.0, 5e-324, 1.0, np.nextafter(1.0, 2), 1.7e308]
+
+
+@given(st.integers(0, 999))
+def test_keys_send_extreme_values_and_gaps_as_the_traversal_does(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.choice([*EXTREMES, np.nan], (60, 2))
+    one = AlphaTreeClassifier().fit(X, np.arange(60) % 2).forest_
+    forest = join([*trees_of(one)] * 40)
+    is_cut = forest.nodes["kind"] == CUT
+    forest.nodes["threshold"][is_cut] = rng.choice(EXTREMES, is_cut.sum())
+    firsts = np.flatnonzero(forest.nodes["n_children"]) // len(one.nodes) * len(one.nodes)
+    firsts += forest.nodes["first_child"][forest.nodes["n_children"] > 0]
+    gaps_left = rng.integers(2, size=len(firsts))
+    forest.nodes["share"][firsts], forest.nodes["share"][firsts + 1] = gaps_left, 1 - gaps_left
+    predictor, matrix = Predictor(forest, Schema.learn(X)), Matrix.of(X)
+    assert (predictor.compact.methods == LEVELWISE).all()
+    slow = [sum(naive.vote(tree, row)[1] for tree in trees_of(forest)) for row in X[:9].tolist()]
+    for n_rows in 9, 60:  # a row down all trees, and all rows down a tree
+        np.testing.assert_allclose(predictor.summed_votes(matrix, np.arange(n_rows))[1, :9], slow)
+
+
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize(
+    "part", [np.s_[2:7], np.s_[:, 1:3], np.s_[::3, ::2], np.s_[::-1], np.s_[4:5], np.s_[2:, 3:4]]
+)
+def test_a_matrix_reads_any_view(order, part):
+    view = np.arange(50.0).reshape(10, 5).copy(order)[part]
+    matrix, (rows, columns) = Matrix.of(view), np.indices(view.shape)
+    found = matrix.cells[rows * matrix.row_step + columns * matrix.column_step]
+    np.testing.assert_array_equal(found, view)
+    assert np.shares_memory(matrix.cells, view) or min(view.strides) < 0

@@ -16,7 +16,7 @@ def _child(test: np.void, key: np.uint64) -> np.uint64:
 
 
 @routine
-def _step(nodes: np.ndarray, node: np.uint64, keys: np.ndarray, row: np.uint64) -> np.uint64:
+def _step(nodes: np.ndarray, node: np.uint64, keys: np.ndarray, row: int | np.uint64) -> np.uint64:
     return _child(nodes[node], keys[nodes[node]["column"], row])
 
 
@@ -26,8 +26,8 @@ def score_levelwise(
 ) -> None:
     """Add one tree's votes on a block. Every third level, the rows that are at a leaf drop out."""
     n_rows, rows, places = np.uint64(votes.shape[1]), space.moving_rows, space.places
-    for row in range(n_rows):
-        rows[row], places[row] = row, _step(nodes, _step(nodes, np.uint64(0), keys, row), keys, row)
+    for i in range(n_rows):
+        rows[i], places[i] = i, _step(nodes, _step(nodes, np.uint64(0), keys, i), keys, i)
     n = n_rows
     while n:
         for i in range(n):

@@ -1,0 +1,60 @@
+"""The size of the bags, and the columns of a wide table, are chosen from the training rows."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.datasets import make_classification
+from sklearn.metrics import roc_auc_score
+
+from ensembles import BoostedClassifier, UBEATClassifier, load, save
+from ensembles.decision.columns import chosen_columns
+from trees.data.training import Training
+from trees.sizes import BAGGED_COLUMNS
+
+
+def rows_in_a_bag(X, y):
+    model = UBEATClassifier(n_estimators=8, random_state=0).fit(X, y)
+    return model.members_.predictor.forest.counts[0].sum()
+
+
+def test_bags_are_small_on_noisy_labels_and_large_where_rows_pay():
+    X, y = make_classification(
+        20_000, 30, n_informative=14, n_clusters_per_class=12, weights=[0.85], random_state=0
+    )
+    noisy = X[:, 0] / X[:, 0].std() + 3 * np.random.default_rng(0).normal(size=len(y)) > 3.3
+    assert 2 * rows_in_a_bag(X, noisy) < rows_in_a_bag(X, y)
+
+
+def wide(n_rows, seed, n_columns=1200):
+    rng = np.random.default_rng(seed)
+    X, y = pd.DataFrame(rng.normal(size=(n_rows, n_columns))), rng.random(n_rows) < 0.2
+    X[700] += 1.5 * y
+    X[800] *= 1 + 2 * y
+    X[900] = X[900].mask(rng.random(n_rows) < 0.1 + 0.5 * y)
+    X[1000] = np.where(rng.random(n_rows) < 0.6 * y, "c", rng.choice([*"abcde"], n_rows))
+    return X, y
+
+
+def test_a_shift_a_spread_a_gap_and_a_level_all_count_as_useful():
+    training, masks = Training.of(*wide(500, 0), None, None), np.arange(500) % 4 != np.c_[:4]
+    for columns in chosen_columns(training, masks, BAGGED_COLUMNS, np.random.default_rng(0)):
+        assert {700, 800, 900, 1000} <= {*columns}
+        assert len(columns) == BAGGED_COLUMNS.fewest
+
+
+@pytest.mark.parametrize("make", [UBEATClassifier, BoostedClassifier])
+def test_a_few_useful_columns_are_found_and_credited(make, tmp_path):
+    model, (new, truth) = make(random_state=0).fit(*wide(500, 0)), wide(1000, 1)
+    risks = model.predict_proba(new)
+    assert roc_auc_score(truth, risks[:, 1]) > 0.93
+    assert {*model.importances_.index[:4]} == {"700", "800", "900", "1000"}
+    save(model, tmp_path / "model.zip")
+    np.testing.assert_array_equal(load(tmp_path / "model.zip").predict_proba(new[:3]), risks[:3])
+
+
+@pytest.mark.parametrize("make", [UBEATClassifier, BoostedClassifier])
+@pytest.mark.parametrize("time", [None, np.arange(120)], ids=["folds", "times"])
+def test_choosing_columns_does_not_flatter_the_held_out_score(make, time):
+    rng, y = np.random.default_rng(0), np.arange(120) % 3 == 0
+    fits = (make(random_state=s).fit(rng.normal(size=(120, 1500)), y, time=time) for s in range(8))
+    assert np.mean([model.oob_score_ for model in fits]) < 0.57  # with a leak it is over 0.8
