@@ -2,8 +2,16 @@
 
 import pandas as pd
 
-from ensembles.eval.models import make_model
-from reports.publishing import CONTRASTS, FAMILIES, Report, contrasts, main
+from reports.publishing import (
+    CONTRASTS,
+    FAMILIES,
+    Report,
+    averaged,
+    contrasts,
+    heading,
+    main,
+    model,
+)
 
 ALPHAS = (0, 1, 2)
 TREES = 30
@@ -14,14 +22,17 @@ def build(report: Report) -> None:
     """Publish the six methods at K = 3 on the KEEL and the borderline sets."""
     models = {
         "C4.5": "c45",
-        "EAT": make_model("eat", alphas=ALPHAS),
-        "Bagging": make_model("bagging", n_estimators=TREES),
-        "BEAT": make_model("beat-alpha", n_estimators=TREES, alphas=ALPHAS),
-        "UnderBagging": make_model("underbagging", n_estimators=TREES),
-        "UBEAT": make_model("ubeat-alpha", n_estimators=TREES, alphas=ALPHAS),
+        "EAT": model("eat", alphas=ALPHAS),
+        "Bagging": model("bagging", n_estimators=TREES),
+        "BEAT": model("beat-alpha", n_estimators=TREES, alphas=ALPHAS),
+        "UnderBagging": model("underbagging", n_estimators=TREES),
+        "UBEAT": model("ubeat-alpha", n_estimators=TREES, alphas=ALPHAS),
     }
-    suites = {"KEEL": "keel", "Borderline": report.data("borderline")}
-    results = {name: report.compare(report.suite(each), models) for name, each in suites.items()}
+    runs = {
+        "KEEL": report.by_seed(report.suite("keel"), models, range(1)),
+        "Borderline": report.by_seed(report.suite(report.data("borderline")), models, range(5)),
+    }
+    results = {name: averaged(each) for name, each in runs.items()}
     tests = {name: contrasts(result, PAIRS) for name, result in results.items()}
     report.text(
         "# Does α-diversification raise AUROC?",
@@ -36,7 +47,7 @@ def build(report: Report) -> None:
         f"C4.5 in being three unpruned trees against one pruned tree. {CONTRASTS} {FAMILIES}",
     )
     for name, result in results.items():
-        report.text(f"## {name}", f"{result.heading()}.")
+        report.text(f"## {name}", f"{heading(runs[name])}.")
         report.table(result.ranking())
         report.table(tests[name])
         report.plots(result, "critical-difference", prefix=f"{name.lower()}-")

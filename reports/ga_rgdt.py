@@ -2,10 +2,10 @@
 
 import pandas as pd
 
-from ensembles.eval.models import make_model
 from ensembles.eval.report.comparison import Comparison
-from reports.publishing import CONTRASTS, Report, contrasts, main
+from reports.publishing import CONTRASTS, Report, averaged, contrasts, main, model
 
+SEEDS = range(5)
 TREES = ["C4.5", "BFT", "CART", "REP", "RGDT"]
 HYBRIDS = ["C4.5", "RGDT", "GA+C4.5", "GA+RGDT"]
 DEFAULTS = ["c45", "ga-rgdt", "beat", "extra-trees"]
@@ -23,13 +23,14 @@ WEKA = {
 def build(report: Report) -> None:
     """Publish the paper's tables by 10-fold accuracy, with our defaults beside them."""
     names = dict(zip(TREES, ["c45", "bft", "cart", "rep", "rgdt"], strict=True))
-    models = {name: make_model(ours, prune=False) for name, ours in names.items()}
+    models = {name: model(ours, prune=False) for name, ours in names.items()}
     for name, ours in (("GA+C4.5", "ga-c45"), ("GA+RGDT", "ga-rgdt")):
-        models[name] = make_model(ours, **AS_IN_PAPER)
+        models[name] = model(ours, **AS_IN_PAPER)
     models |= {name: name for name in DEFAULTS}
     weka = pd.read_csv(report.data("../baselines/uci-weka-accuracy.csv"), index_col="dataset")
     uci, photographs = report.suite(report.data("uci")), report.suite(report.data("hrf"))
-    result = report.compare([*uci, *photographs], models, metric="accuracy", cv=10)
+    runs = report.by_seed([*uci, *photographs], models, SEEDS, metric="accuracy", cv=10)
+    result = averaged(runs)
     sets = [each.name for each in uci]
 
     report.text(
@@ -37,7 +38,8 @@ def build(report: Report) -> None:
         "The experiments of Geetha Ramani, Balasubramanian and Alaghu Meenal, *A Hybrid "
         "Classification Model Employing Genetic Algorithm and Root Guided Decision Tree for "
         "Improved Categorization of Data* (2015). Figures are accuracy in percent, the mean of 10 "
-        "stratified folds, seed 0. Names in capitals are unpruned, and search with training "
+        f"stratified folds and of {len(SEEDS)} seeds, which change both folds and models. "
+        "Names in capitals are unpruned, and search with training "
         "accuracy as fitness, as in the paper. Names in lower case have their defaults. Roots and "
         "subsets are chosen inside each training fold.",
     )
@@ -54,7 +56,7 @@ def build(report: Report) -> None:
     report.text(" ".join(result.only(datasets=result.ranked.index).verdicts()))
     report.plots(result, "critical-difference")
     _beside_weka(report, 100 * result.means().loc[sets], weka.loc[sets])
-    _photographs(report, result, [each.name for each in photographs])
+    _photographs(report, runs, [each.name for each in photographs])
 
 
 def _claims(report: Report, result: Comparison) -> None:
@@ -104,20 +106,19 @@ def _beside_weka(report: Report, ours: pd.DataFrame, weka: pd.DataFrame) -> None
     report.table(_with_mean(pd.DataFrame(columns), list(ours.index)), 1)
 
 
-def _photographs(report: Report, result: Comparison, names: list[str]) -> None:
+def _photographs(report: Report, runs: list[Comparison], names: list[str]) -> None:
     report.text(
         "## HRF",
-        "Accuracy on the 45 photographs, with 95% intervals; chance is 33.3. The control sees only "
-        "each photograph's mean colour, which differs with the three groups' camera settings.",
+        "Accuracy on the 45 photographs, with the lowest and the highest seed in brackets; chance "
+        "is 33.3. So few photographs leave each figure uncertain by about 13 points either way. The "
+        "control sees only each photograph's mean colour, which differs with the three groups' "
+        "camera settings.",
     )
-
-    def cell(dataset: str, model: str) -> str:
-        low, high = result.interval(dataset, model)
-        return f"{100 * means.at[dataset, model]:.1f} ({100 * low:.0f} to {100 * high:.0f})"
-
-    means = result.means()
-    cells = {name: [cell(name, model) for model in means] for name in names}
-    report.table(pd.DataFrame(cells, means.columns.rename("model")))
+    cells = {}
+    for name in names:
+        by_seed = 100 * pd.DataFrame(each.means().loc[name] for each in runs)
+        cells[name] = by_seed.apply(lambda s: f"{s.mean():.1f} ({s.min():.1f} to {s.max():.1f})")
+    report.table(pd.DataFrame(cells).rename_axis("model"))
 
 
 def _with_mean(table: pd.DataFrame, sets: list[str]) -> pd.DataFrame:

@@ -4,6 +4,7 @@ import argparse
 import os
 import sys
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from ensembles.datasets import Dataset, find_sources
 from ensembles.datasets.output import write_csv
 from ensembles.eval import compare
 from ensembles.eval.metrics.names import direction
+from ensembles.eval.models import make_model
 from ensembles.eval.report import statistics, tables
 from ensembles.eval.report.comparison import Comparison
 from ensembles.eval.report.page import hardware
@@ -22,6 +24,7 @@ from ensembles.shell.errors import run_command
 
 HERE = Path(__file__).parent
 WORK = HERE.parent / "results" / "reports"
+FOLD = ["dataset", "model", "repeat", "fold"]
 
 
 class Report:
@@ -59,6 +62,12 @@ class Report:
             raise ValueError("Nothing is published:\n" + "\n".join(result.problems))
         self._versions |= result.versions
         return result
+
+    def by_seed(
+        self, datasets: list[Dataset], models: Any, seeds: range, **settings: Any
+    ) -> list[Comparison]:
+        """Run a comparison for each seed, which changes both the folds and the models."""
+        return [self.compare(datasets, models, seed=seed, **settings) for seed in seeds]
 
     def text(self, *paragraphs: str) -> None:
         """Add Markdown."""
@@ -130,6 +139,25 @@ def main(name: str, build: Callable[[Report], None]) -> None:
         print(f"Wrote {report.publish() / 'README.md'}")
 
     sys.exit(run_command(run))
+
+
+def model(name: str, **settings: Any) -> Any:
+    """Return a model by name and without a seed, so that each comparison gives it its own."""
+    made = make_model(name, **settings)
+    seeds = [key for key in made.get_params() if key.split("__")[-1] == "random_state"]
+    return made.set_params(**dict.fromkeys(seeds))
+
+
+def averaged(results: list[Comparison]) -> Comparison:
+    """Return the mean over seeds. It serves for means and for tests across data sets only."""
+    folds = pd.concat(each.scores for each in results).groupby(FOLD, as_index=False, sort=False)
+    return replace(results[0], scores=folds.mean(numeric_only=True).assign(error=None))
+
+
+def heading(results: list[Comparison]) -> str:
+    """Return the line that says what a mean over seeds is of."""
+    line = results[0].heading()
+    return line if len(results) == 1 else line.replace("seed 0", f"{len(results)} seeds")
 
 
 def contrasts(result: Comparison, pairs: Iterable[tuple[str, str]]) -> pd.DataFrame:

@@ -34,8 +34,8 @@ def _table(
     rows = {}
     for name, datasets in suites.items():
         by_seed = pd.DataFrame(
-            report.compare(datasets, models, metric=metric, cv=cv, seed=seed).ranked.mean()
-            for seed in range(N_SEEDS)
+            each.ranked.mean()
+            for each in report.by_seed(datasets, models, range(N_SEEDS), metric=metric, cv=cv)
         )
         rows[name] = {
             model: f"{each.mean():.4f} ({each.min():.4f} to {each.max():.4f})"

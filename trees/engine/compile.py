@@ -84,7 +84,8 @@ def reduction(function: Function) -> Function:
 def _as_part(name: Function, function: Callable[..., Any], **options: Any) -> Function:
     """Have compiled code call ``function`` wherever it calls ``name``."""
     own = {"fastmath": False, "forceinline": False, "no_cpython_wrapper": True}  # none is inherited
-    part = numba.njit(function, pipeline_class=_PartCompiler, **_OPTIONS | own | options)
+    options = _OPTIONS | own | options
+    part = numba.njit(function, pipeline_class=_PartCompiler, **options)
     _parts.append(part)  # numba itself holds only a weak reference
     infer_global(name, numba.types.Dispatcher(part))
     return name

@@ -13,8 +13,8 @@ from trees.sizes import BAGGED_COLUMNS
 
 
 def rows_in_a_bag(X, y):
-    model = UBEATClassifier(n_estimators=8, random_state=0).fit(X, y)
-    return model.members_.predictor.forest.counts[0].sum()
+    models = (UBEATClassifier(n_estimators=4, random_state=seed).fit(X, y) for seed in range(5))
+    return np.median([model.members_.predictor.forest.counts[0].sum() for model in models])
 
 
 def test_bags_are_small_on_noisy_labels_and_large_where_rows_pay():
