@@ -8,8 +8,9 @@ import pandas as pd
 
 from ensembles import UBEATClassifier
 from ensembles.datasets import Dataset
+from ensembles.eval.models import make_model
 from reports.peers import applied
-from reports.publishing import CONTRASTS, FAMILIES, Report, averaged, contrasts, main, model
+from reports.publishing import CONTRASTS, FAMILIES, Report, averaged, contrasts, main
 from trees import BudgetedGARGDTClassifier
 
 N_NOISE_COLUMNS = 60
@@ -35,7 +36,7 @@ def build(report: Report) -> None:
         "another seed": UBEATClassifier(random_state=99),
         "no genetic search": with_member(population_size=1),
         "no root guidance": with_member(root_guided=False),
-        "α = 1 alone": model("ubeat", alphas=(1,)),
+        "α = 1 alone": make_model("ubeat", alphas=(1,)),
         "no constructed attributes": with_member(max_constructed=0),
         "no soft thresholds": with_member(softness=0),
         "no shrinkage": with_member(shrinkage=0),

@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from ensembles.eval.models import make_model
 from reports.publishing import (
     CONTRASTS,
     FAMILIES,
@@ -10,7 +11,6 @@ from reports.publishing import (
     contrasts,
     heading,
     main,
-    model,
 )
 
 ALPHAS = (0, 1, 2)
@@ -22,11 +22,11 @@ def build(report: Report) -> None:
     """Publish the six methods at K = 3 on the KEEL and the borderline sets."""
     models = {
         "C4.5": "c45",
-        "EAT": model("eat", alphas=ALPHAS),
-        "Bagging": model("bagging", n_estimators=TREES),
-        "BEAT": model("beat-alpha", n_estimators=TREES, alphas=ALPHAS),
-        "UnderBagging": model("underbagging", n_estimators=TREES),
-        "UBEAT": model("ubeat-alpha", n_estimators=TREES, alphas=ALPHAS),
+        "EAT": make_model("eat", alphas=ALPHAS),
+        "Bagging": make_model("bagging", n_estimators=TREES),
+        "BEAT": make_model("beat-alpha", n_estimators=TREES, alphas=ALPHAS),
+        "UnderBagging": make_model("underbagging", n_estimators=TREES),
+        "UBEAT": make_model("ubeat-alpha", n_estimators=TREES, alphas=ALPHAS),
     }
     runs = {
         "KEEL": report.by_seed(report.suite("keel"), models, range(1)),

@@ -2,8 +2,9 @@
 
 import pandas as pd
 
+from ensembles.eval.models import make_model
 from ensembles.eval.report.comparison import Comparison
-from reports.publishing import CONTRASTS, Report, averaged, contrasts, main, model
+from reports.publishing import CONTRASTS, Report, averaged, contrasts, main
 
 SEEDS = range(5)
 TREES = ["C4.5", "BFT", "CART", "REP", "RGDT"]
@@ -23,9 +24,9 @@ WEKA = {
 def build(report: Report) -> None:
     """Publish the paper's tables by 10-fold accuracy, with our defaults beside them."""
     names = dict(zip(TREES, ["c45", "bft", "cart", "rep", "rgdt"], strict=True))
-    models = {name: model(ours, prune=False) for name, ours in names.items()}
+    models = {name: make_model(ours, prune=False) for name, ours in names.items()}
     for name, ours in (("GA+C4.5", "ga-c45"), ("GA+RGDT", "ga-rgdt")):
-        models[name] = model(ours, **AS_IN_PAPER)
+        models[name] = make_model(ours, **AS_IN_PAPER)
     models |= {name: name for name in DEFAULTS}
     weka = pd.read_csv(report.data("../baselines/uci-weka-accuracy.csv"), index_col="dataset")
     uci, photographs = report.suite(report.data("uci")), report.suite(report.data("hrf"))
@@ -110,9 +111,9 @@ def _photographs(report: Report, runs: list[Comparison], names: list[str]) -> No
     report.text(
         "## HRF",
         "Accuracy on the 45 photographs, with the lowest and the highest seed in brackets; chance "
-        "is 33.3. So few photographs leave each figure uncertain by about 13 points either way. The "
-        "control sees only each photograph's mean colour, which differs with the three groups' "
-        "camera settings.",
+        "is 33.3. So few photographs leave each figure uncertain by about 13 points either way. "
+        "The control sees only each photograph's mean colour, which differs with the three "
+        "groups' camera settings.",
     )
     cells = {}
     for name in names:

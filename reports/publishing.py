@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from sklearn.base import clone
 
 from ensembles.datasets import Dataset, find_sources
 from ensembles.datasets.output import write_csv
 from ensembles.eval import compare
 from ensembles.eval.metrics.names import direction
-from ensembles.eval.models import make_model
 from ensembles.eval.report import statistics, tables
 from ensembles.eval.report.comparison import Comparison
 from ensembles.eval.report.page import hardware
@@ -64,10 +64,14 @@ class Report:
         return result
 
     def by_seed(
-        self, datasets: list[Dataset], models: Any, seeds: range, **settings: Any
+        self, datasets: list[Dataset], models: dict[str, Any], seeds: range, **settings: Any
     ) -> list[Comparison]:
         """Run a comparison for each seed, which changes both the folds and the models."""
-        return [self.compare(datasets, models, seed=seed, **settings) for seed in seeds]
+        runs = []
+        for seed in seeds:
+            own = {name: _reseeded(model, seed) for name, model in models.items()}
+            runs.append(self.compare(datasets, own, seed=seed, **settings))
+        return runs
 
     def text(self, *paragraphs: str) -> None:
         """Add Markdown."""
@@ -141,11 +145,12 @@ def main(name: str, build: Callable[[Report], None]) -> None:
     sys.exit(run_command(run))
 
 
-def model(name: str, **settings: Any) -> Any:
-    """Return a model by name and without a seed, so that each comparison gives it its own."""
-    made = make_model(name, **settings)
-    seeds = [key for key in made.get_params() if key.split("__")[-1] == "random_state"]
-    return made.set_params(**dict.fromkeys(seeds))
+def _reseeded(model: Any, seed: int) -> Any:
+    """Return a copy with ``seed`` added to each of its seeds. A model's name is left as it is."""
+    if isinstance(model, str):
+        return model
+    seeds = {key: own for key, own in model.get_params().items() if key.endswith("random_state")}
+    return clone(model).set_params(**{key: (own or 0) + seed for key, own in seeds.items()})
 
 
 def averaged(results: list[Comparison]) -> Comparison:

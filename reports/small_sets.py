@@ -31,11 +31,11 @@ def build(report: Report) -> None:
 def _table(
     report: Report, suites: dict[str, list[Dataset]], models: list[str], metric: str, cv: str
 ) -> None:
-    rows = {}
+    rows, named = {}, {name: name for name in models}
     for name, datasets in suites.items():
         by_seed = pd.DataFrame(
             each.ranked.mean()
-            for each in report.by_seed(datasets, models, range(N_SEEDS), metric=metric, cv=cv)
+            for each in report.by_seed(datasets, named, range(N_SEEDS), metric=metric, cv=cv)
         )
         rows[name] = {
             model: f"{each.mean():.4f} ({each.min():.4f} to {each.max():.4f})"

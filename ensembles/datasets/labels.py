@@ -132,8 +132,13 @@ def _check_classes(classes: list[Label], n_rows: int, name: Label) -> None:
     if len(classes) < 2:
         raise ValueError(f"column {name!r} holds only one class: {listing(classes)}.")
     fractions = len(classes) > 2 and any(isinstance(label, float) for label in classes)
-    if fractions or len(classes) > min(MAX_CLASSES, max(10, n_rows / 2)):
+    if fractions or len(classes) > max(10, n_rows / 2):
         raise ValueError(
             f"column {name!r} does not look like classes: it has {len(classes):,} different "
             f"values, such as {listing(classes[:3])}. Name the column to predict with --target."
+        )
+    if len(classes) > MAX_CLASSES:
+        raise ValueError(
+            f"column {name!r} does not look like classes: it has {len(classes):,} different "
+            f"values, and the limit is {MAX_CLASSES:,}. Is it the column to predict?"
         )

@@ -124,9 +124,7 @@ class RiskClassifier(Classifier, metaclass=ABCMeta):
             return
         if isinstance(X, Examples):
             X = self.table_of(X)
-        elif (
-            isinstance(X, pd.DataFrame) and not X.columns.isin(self._flattening().constructed).any()
-        ):
+        elif isinstance(X, pd.DataFrame | dict) and {*X}.isdisjoint(self._flattening().constructed):
             raise ValueError(
                 "The model was fitted on Examples, and needs Examples to predict: it looks at the "
                 "rows around each one. Make them as in training, with any earlier rows too."
