@@ -3,26 +3,6 @@
 Kernels read some of them, so compiled code is kept under a hash of this file too.
 """
 
-from typing import NamedTuple
-
-# Wide tables
-
-
-class ColumnBounds(NamedTuple):
-    """Of more than ``many`` columns, trees get twice as many as look useful, within the bounds."""
-
-    many: int
-    fewest: int
-    most: int
-
-
-BAGGED_COLUMNS = ColumnBounds(many=128, fewest=48, most=256)
-BOOSTED_COLUMNS = ColumnBounds(many=1000, fewest=128, most=1000)
-"""A boosted tree tries half of its columns at every node, and so copes with more."""
-
-SCREENED_ROWS = 4000
-"""Are enough to see which columns look useful. They are shared evenly among the classes."""
-
 # Bags of the default members
 
 MAX_DRAWS = 24_000
@@ -36,6 +16,14 @@ PILOT_RARE_ROWS = 400
 trees are grown on each kind. If those on large bags gain up to the first of these figures in AUROC,
 bags get few draws, and from the second, all. With fewer rare rows the gain cannot be measured.
 Few draws are at least that share of the rows, as a large table can afford them."""
+
+WIDE_TABLE = 300
+FEWEST_COLUMNS = 128
+MOST_COLUMNS = 1000
+SCREENED_ROWS = 4000
+"""Of more than the first many columns, a population gets the fewest, and two more for each that
+looks useful on so many rows, up to the most. In a narrower table the genetic search does as well.
+Boosting keeps all columns, as it can find those that matter only beside another."""
 
 MAJORITY_RATIO = 20.0
 """UBEAT's most draws from a common class for each row of the rarest. More rows than the classic
@@ -77,8 +65,8 @@ SMALL_NODE = 24
 SEVERAL_CLASSES = 10
 LEAF_ROWS = 2.0
 MANY_CLASSES = 30
-CLASSES_PER_LEAF_ROW = 4
-LEAF_SHARES = 24_000
+CLASSES_PER_LEAF_ROW = 5
+LEAF_SHARES = 28_000
 """Every node holds a share for each class. So past several classes a leaf takes so many rows, and
 past many one more for each few of them, unless a tree with smaller leaves would hold only about so
 many shares in those."""

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from ensembles.attributes.expressions import Expression, codes_of
+from ensembles.attributes.expressions import Expression, codes_of, column
 from ensembles.boosting.binning import BinnedColumn, bin_levels, bin_numbers
 from ensembles.decision.splits import InnerSplits
 from trees.data.training import Training
@@ -42,11 +42,11 @@ class Features:
         self._rated = np.argsort(-training.class_counts, kind="stable")[1:][:MAX_RATED_CLASSES]
 
     def of(
-        self, sources: Sequence[Expression], train: np.ndarray, rows: np.ndarray
+        self, attributes: Sequence[Expression], train: np.ndarray, rows: np.ndarray
     ) -> list[Feature]:
         """Return the features of ``rows``, for a split that trains on the mask ``train``."""
         features = []
-        for source in sources:
+        for source in (*map(column, range(len(self.training.schema.names))), *attributes):
             if source not in self._binned:
                 self._binned[source] = self._without_labels(source)
             for expression, binned in self._binned[source]:

@@ -6,11 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ensembles.attributes.expressions import Expression, column
+from ensembles.attributes.expressions import Expression
 from ensembles.boosting.chain import Chain
 from ensembles.boosting.features import Features
 from ensembles.boosting.trees import BoostedTrees
-from ensembles.decision.columns import chosen_columns
 from ensembles.decision.gains import Shuffled, rows_to_shuffle
 from ensembles.decision.parts import as_logits
 from ensembles.decision.splits import InnerSplits, draw_rows, most_drawn
@@ -18,7 +17,6 @@ from trees.data.training import Training
 from trees.engine.boosting.records import BoostingSettings
 from trees.engine.tree import STARTS, SUBSET, FlatTree, Forest
 from trees.model.blocks import n_threads_for
-from trees.sizes import BOOSTED_COLUMNS
 
 PATIENCE = 20  # rounds without a lower loss, and a tenth more of those so far
 MIN_FALL = 0.05  # in the summed held-out log loss, for it to count as lower
@@ -69,8 +67,6 @@ class Booster:
         self.n_threads = min(n_threads_for(n_jobs), len(inner.splits))
         self.features = Features(training, inner, rng)
         self.seeds = rng.integers(2**62, size=len(inner.splits)).tolist()
-        masks = np.array([split.train for split in inner.splits])
-        self.columns = chosen_columns(training, masks, BOOSTED_COLUMNS, rng)
         folds = inner.folds[inner.scored.rows]
         self.held_out = [np.flatnonzero(folds == fold) for fold in range(len(inner.splits))]
         self.shuffled_places = rows_to_shuffle(training, inner.scored.rows, SHUFFLED_ROWS)
@@ -119,8 +115,7 @@ class Booster:
         drawn = draw_rows(np.flatnonzero(train), training.labels, inner.weights, most, rng)
         rows = np.append(drawn.rows, inner.scored.rows[held_out])
         weights = np.append(drawn.weights, inner.scored.weights[held_out])
-        sources = [*map(column, self.columns[split].tolist()), *attributes]
-        features, labels = self.features.of(sources, train, rows), training.labels[rows]
+        features, labels = self.features.of(attributes, train, rows), training.labels[rows]
         shape = len(drawn.rows), len(training.classes)
         return Chain(features, labels, weights, *shape, self.monotonic, self.settings, seed)
 

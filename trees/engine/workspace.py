@@ -79,6 +79,7 @@ class CutSpace(NamedTuple):
     cuts: np.ndarray
     left: np.ndarray  # the weight of each class that goes left
     known: np.ndarray
+    gap_charges: np.ndarray  # not by lane but by column, as ``splitting/gaps.py`` describes
 
 
 class SplitSpace(NamedTuple):
@@ -163,7 +164,8 @@ def new_split_space(table: TrainingTable, n_classes: int, cache_size: int = 0) -
         lanes=CutSpace(
             columns=np.zeros(WIDTH, dtype=np.int64),
             starts=np.zeros(WIDTH, dtype=np.int64),
-            cuts=np.zeros((5, WIDTH)),
+            cuts=np.zeros((6, WIDTH)),
+            gap_charges=np.zeros(len(table.values)),
             left=np.zeros((n_classes, WIDTH)),
             known=np.zeros((n_classes, WIDTH)),
         ),

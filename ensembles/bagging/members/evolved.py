@@ -7,13 +7,12 @@ import numpy as np
 from sklearn.utils.parallel import delayed
 
 from ensembles.bagging.bags import BagDesign, Bags
+from ensembles.bagging.columns import chosen_columns
 from ensembles.bagging.members.base import Batch
 from ensembles.bagging.members.trees import TreeMember, TreeMembers
 from ensembles.bagging.pilot import Plan, piloted
-from ensembles.decision.columns import chosen_columns
 from ensembles.decision.held_out import VoteTally
 from trees.model.predictor import Predictor
-from trees.sizes import BAGGED_COLUMNS
 
 MAX_POPULATIONS = 10  # each holds out its own share of the rows
 
@@ -41,7 +40,7 @@ class EvolvedTrees(TreeMembers):
         is_used = np.zeros(len(folds), dtype=bool)
         is_used[bags.order] = True
         masks = is_used & (folds != np.arange(n_populations)[:, None])
-        columns = chosen_columns(bags.training, masks, BAGGED_COLUMNS, rng)
+        columns = chosen_columns(bags.training, masks, rng)
         plan = piloted(Plan(self.estimator, bags, columns[0], 0.0), alphas, rng)
         for i, run in enumerate(np.array_split(alphas, n_populations)):
             if len(run):

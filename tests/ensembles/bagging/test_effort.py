@@ -6,10 +6,10 @@ import pytest
 from sklearn.datasets import make_classification
 from sklearn.metrics import roc_auc_score
 
-from ensembles import BoostedClassifier, UBEATClassifier, load, save
-from ensembles.decision.columns import chosen_columns
+from ensembles import UBEATClassifier, load, save
+from ensembles.bagging.columns import chosen_columns
 from trees.data.training import Training
-from trees.sizes import BAGGED_COLUMNS
+from trees.sizes import FEWEST_COLUMNS
 
 
 def rows_in_a_bag(X, y):
@@ -37,14 +37,24 @@ def wide(n_rows, seed, n_columns=1200):
 
 def test_a_shift_a_spread_a_gap_and_a_level_all_count_as_useful():
     training, masks = Training.of(*wide(500, 0), None, None), np.arange(500) % 4 != np.c_[:4]
-    for columns in chosen_columns(training, masks, BAGGED_COLUMNS, np.random.default_rng(0)):
+    for columns in chosen_columns(training, masks, np.random.default_rng(0)):
         assert {700, 800, 900, 1000} <= {*columns}
-        assert len(columns) == BAGGED_COLUMNS.fewest
+        assert FEWEST_COLUMNS < len(columns) < 2 * FEWEST_COLUMNS
 
 
-@pytest.mark.parametrize("make", [UBEATClassifier, BoostedClassifier])
-def test_a_few_useful_columns_are_found_and_credited(make, tmp_path):
-    model, (new, truth) = make(random_state=0).fit(*wide(500, 0)), wide(1000, 1)
+@pytest.mark.parametrize("unit", [1.0, 1e-200, 1e200])
+def test_neither_outliers_nor_a_unit_nor_rare_levels_hide_a_column(unit):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(2000, 600)))
+    X[5] = pd.Categorical(shops := rng.choice(100, 2000, p=np.r_[[1] * 95, [0.7] * 5] / 98.5))
+    y = rng.random(2000) < np.where(shops >= 95, 0.8, 0.05)
+    X[3] = (X[3] + y).mask(rng.random(2000) < 0.02, -99999) * unit
+    training, masks = Training.of(X, y, None, None), np.arange(2000) % 8 != np.c_[:8]
+    assert all({3, 5} <= {*columns} for columns in chosen_columns(training, masks, rng))
+
+
+def test_a_few_useful_columns_are_found_and_credited(tmp_path):
+    model, (new, truth) = UBEATClassifier(random_state=0).fit(*wide(500, 0)), wide(1000, 1)
     risks = model.predict_proba(new)
     assert roc_auc_score(truth, risks[:, 1]) > 0.93
     assert {*model.importances_.index[:4]} == {"700", "800", "900", "1000"}
@@ -52,9 +62,11 @@ def test_a_few_useful_columns_are_found_and_credited(make, tmp_path):
     np.testing.assert_array_equal(load(tmp_path / "model.zip").predict_proba(new[:3]), risks[:3])
 
 
-@pytest.mark.parametrize("make", [UBEATClassifier, BoostedClassifier])
 @pytest.mark.parametrize("time", [None, np.arange(120)], ids=["folds", "times"])
-def test_choosing_columns_does_not_flatter_the_held_out_score(make, time):
+def test_choosing_columns_does_not_flatter_the_held_out_score(time):
     rng, y = np.random.default_rng(0), np.arange(120) % 3 == 0
-    fits = (make(random_state=s).fit(rng.normal(size=(120, 1500)), y, time=time) for s in range(8))
+    fits = (
+        UBEATClassifier(random_state=s).fit(rng.normal(size=(120, 1500)), y, time=time)
+        for s in range(8)
+    )
     assert np.mean([model.oob_score_ for model in fits]) < 0.57  # with a leak it is over 0.8

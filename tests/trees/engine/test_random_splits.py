@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.stats import chi2_contingency
 
 from ensembles import UBEATClassifier
 from tests.trees import naive
@@ -12,7 +13,8 @@ from trees import BudgetedGARGDTClassifier
 from trees.engine.compile import kernel
 from trees.engine.inputs import GAIN, GrowthSettings, NodeRows
 from trees.engine.rng import new_state
-from trees.engine.splitting.randomized import GAP_CHARGE, random_split
+from trees.engine.splitting.gaps import GAP_CHARGE, TELLING, set_gap_charges
+from trees.engine.splitting.randomized import random_split
 from trees.engine.tree import CUT, MISSING, SUBSET
 from trees.engine.workspace import new_split_space, unranked_table
 
@@ -33,6 +35,7 @@ def test_the_recorded_gain_is_that_of_the_split(seed, alpha, missing):
     table.values[::4] = 1.0
     space, columns = new_split_space(table, n_classes), np.arange(20)
     space.class_start[:] = table.labels.searchsorted(np.arange(n_classes + 1))
+    space.lanes.gap_charges[:] = GAP_CHARGE
     totals = np.bincount(table.labels, weights)
     node = NodeRows(np.arange(n, dtype=np.uint32), weights, totals, np.uint64(0))
     settings = GrowthSettings(GAIN, alpha, breadth=3.0)
@@ -64,3 +67,14 @@ def test_gaps_are_used_where_they_tell_the_class():
     X, y = rng.normal(size=(1500, 4)), rng.random(1500) < 0.2
     X[rng.random(1500) < np.where(y, 0.8, 0.1), 2] = np.nan
     assert UBEATClassifier(random_state=0).fit(X, y).oob_score_ > 0.82  # the best possible is 0.85
+
+
+@given(st.integers(0, 9999), st.integers(2, 4))
+def test_gaps_are_charged_unless_a_chi_square_test_finds_that_they_tell(seed, n_classes):
+    rng = np.random.default_rng(seed)
+    labels, charges = np.sort(rng.integers(n_classes, size=200)), np.empty(8)
+    gaps = rng.random((8, 200)) < 0.3 + 0.25 * rng.random((8, 1)) * (labels == 1)
+    set_gap_charges(np.where(gaps, np.nan, 1), np.empty(n_classes + 1, int), labels, charges)
+    found = [chi2_contingency(pd.crosstab(labels, each), False).statistic for each in gaps]
+    expected = np.where(np.array(found) > TELLING * (n_classes - 1), 0, GAP_CHARGE)
+    np.testing.assert_array_equal(charges, expected)

@@ -18,6 +18,7 @@ from trees.engine.searching.generation import (
     run_generation,
 )
 from trees.engine.searching.genetics import Population, Rates, breed
+from trees.engine.splitting.gaps import set_gap_charges
 from trees.engine.tree import LEAF, N_LEVELS, N_NODES, Forest, GrowingTree
 from trees.engine.workspace import RowStack, SplitSpace
 
@@ -77,6 +78,8 @@ def run_generations(
         rows = bags.rows[bags.starts[t] : bags.starts[t + 1]]
         gather(X, rows, search.columns, places, table.values)
         divide_bag(bags, t, table.labels, bag)
+        own, labels = table.values[: len(places)], table.labels[: len(rows)]
+        set_gap_charges(own, splits.class_start, labels, splits.lanes.gap_charges)
         n = bag.sizes[GROWING]
         growing, weights = bag.rows[GROWING, :n], bag.weights[GROWING, :n]
         fit_directions(table, growing, weights, len(rows), population.genes[0], directions, state)

@@ -19,11 +19,8 @@ from trees.engine.tree import CUT, MISSING, SUBSET
 from trees.engine.workspace import CutSpace, SplitSpace
 from trees.sizes import SMALL_NODE
 
-LOW, HIGH, GAIN, UNKNOWN_LEFT, APART = range(5)  # the rows of ``CutSpace.cuts``
+LOW, HIGH, CHARGE, GAIN, UNKNOWN_LEFT, APART = range(6)  # the rows of ``CutSpace.cuts``
 WITH_RIGHT, WITH_LEFT, ALONE = range(3)  # where the unknown values of a cut can go
-# In log-likelihood, for sending them anywhere but with the heavier side. Without it, values that
-# are missing at random would be fitted as if they told the class.
-GAP_CHARGE = 2.0
 LARGEST = float(np.finfo(np.float64).max)
 
 
@@ -131,6 +128,7 @@ def _propose(
         high = min(one, other)
     at = np.uint64(lane)
     space.cuts[LOW, at], space.cuts[HIGH, at] = low, high
+    space.cuts[CHARGE, at] = space.gap_charges[np.uint64(column)]
     space.columns[at], space.starts[at] = column, column * len(x)
     return True
 
@@ -195,7 +193,7 @@ def _score(totals: np.ndarray, space: CutSpace, alpha: float) -> None:
     usual = where(left_share > 0.5, WITH_LEFT, WITH_RIGHT)
     best, chosen = repeated(-np.inf), repeated(WITH_RIGHT)
     for way in range(ALONE + 1 if any_lane(has_gaps) else 1):
-        charge = where(has_gaps, where(usual == way, 0.0, GAP_CHARGE * weight), 0.0)
+        charge = where(has_gaps, where(usual == way, 0.0, read(space.cuts, CHARGE) * weight), 0.0)
         gain = _gain(totals, weight, space, way, left, known, alpha) - charge
         wins = gain > best
         if way != WITH_RIGHT:
