@@ -63,10 +63,10 @@ SHAPES: dict[str, tuple[Callable[[int], Data], int]] = {
 
 
 def fit_of_classes(make: type[BlendClassifier | UBEATClassifier], n_classes: int) -> float:
-    """Return the seconds of a fit to 5,000 × 5, in which each class is one cluster."""
+    """Return the seconds of a fit to 5,000 × 5, on one thread. Each class is one cluster."""
     rng, y = np.random.default_rng(0), np.arange(5000) % n_classes
     X = rng.normal(scale=1.5, size=(n_classes, 5))[y] + rng.normal(size=(len(y), 5))
-    return seconds(make(n_jobs=2, random_state=0).fit, X, y, budget=1e-9)
+    return seconds(make(random_state=0).fit, X, y, budget=1e-9)
 
 
 def classes() -> None:

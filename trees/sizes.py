@@ -93,11 +93,11 @@ TEN_FOLDS_BELOW = 100
 
 MIN_DRAWN = 30_000
 DRAWN_PER_RARE_ROW = 10
-"""A chain of boosted trees learns from the greater of these many rows of a common class. More
-would cost time in proportion, and the rare rows are what limits the model."""
+"""Boosted trees and the additive part learn from the greater of these many rows of a common class.
+More would cost time in proportion, and the rare rows are what limits the model."""
 
 MAX_SCORED = 100_000
-"""Of one class, get held-out predictions and train the additive part. More change no weight."""
+"""Of one class, get held-out predictions. More change no weight."""
 
 RARE_ROWS_PER_LEAF = 300
 FEWEST_LEAVES = 12

@@ -32,9 +32,7 @@ def fit_additive(
     training: Training, inner: InnerSplits, monotonic: np.ndarray, rng: np.random.Generator
 ) -> FittedPart:
     """Fit a regression for each split, and return the mean of the final ones."""
-    most = most_drawn(training)
-    untested = draw_rows(np.flatnonzero(inner.folds < 0), training.labels, inner.weights, most, rng)
-    drawn = Drawn(*map(np.append, inner.scored, untested))
+    drawn = _rows_to_learn(training, inner, rng)
     values = np.asfortranarray(training.values[drawn.rows], dtype=np.float64)
     smooth = values.shape[1] < sizes.COLUMNS_PER_RARE_ROW * n_rare(training)
     bases = [
@@ -48,8 +46,7 @@ def fit_additive(
     # The products are too thin to share among threads, and one thread gives one result.
     with _threads().limit(limits=1, user_api="blas"):
         best = _best_penalties(problem)
-    folds = inner.folds[inner.scored.rows]
-    logits = best.logits[folds, :, np.arange(len(folds))].astype(np.float64)
+    logits = _held_out_logits(best, bases, drawn, training, inner)
     coefficients = as_logits(best.coefficients[inner.final].mean(axis=0).T)
     ends = np.cumsum([1, *(len(basis.signs) for basis in bases)])
     intercepts, terms = coefficients[0], []
@@ -60,13 +57,41 @@ def fit_additive(
         intercepts = intercepts + mean
     terms.sort(key=lambda term: term.column)
     held_out = as_logits(logits) + inner.prevalence_shifts(training)
-    places, shuffled = rows_to_shuffle(training, inner.scored.rows, SHUFFLED_ROWS), []
+    folds = inner.folds[drawn.rows]
+    places, shuffled = rows_to_shuffle(training, drawn.rows[folds >= 0], SHUFFLED_ROWS), []
     for split in np.unique(folds[places]):
         own = places[folds[places] == split]
         shuffled.append(
             Shuffled(drawn.rows[own], shuffled_logits(problem, best, bases, split, own))
         )
     return FittedPart(AdditiveTerms(terms, intercepts), Gains.of(shuffled, training), held_out)
+
+
+def _rows_to_learn(training: Training, inner: InnerSplits, rng: np.random.Generator) -> Drawn:
+    """Return some of the scored rows, and after them some that no split tests."""
+    most, weights = most_drawn(training), inner.weights.copy()
+    weights[inner.scored.rows] = inner.scored.weights
+    kinds = inner.scored.rows, np.flatnonzero(inner.folds < 0)
+    parts = (draw_rows(rows, training.labels, weights, most, rng) for rows in kinds)
+    return Drawn(*map(np.append, *parts))
+
+
+def _held_out_logits(
+    best: Solution, bases: list[Basis], learnt: Drawn, training: Training, inner: InnerSplits
+) -> np.ndarray:
+    """Return each scored row's logits under the split that tests it."""
+    rows, weights = inner.scored
+    places, is_learnt = np.arange(len(rows)), np.isin(rows, learnt.rows, kind="table")
+    logits, folds = np.empty((len(rows), best.logits.shape[1])), inner.folds[rows]
+    logits[is_learnt] = best.logits[folds[is_learnt], :, places[: is_learnt.sum()]]
+    others = places[~is_learnt]
+    for first in range(0, len(others), sizes.MIN_DRAWN):
+        some = others[first : first + sizes.MIN_DRAWN]
+        values = np.asfortranarray(training.values[rows[some]], dtype=np.float64)
+        problem = _problem(bases, values, Drawn(rows[some], weights[some]), training, inner)
+        found = regression.logits_of(problem, best.coefficients)
+        logits[some] = found[folds[some], :, places[: len(some)]]
+    return logits
 
 
 def _problem(

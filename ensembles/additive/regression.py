@@ -60,7 +60,7 @@ def solve(problem: Problem, penalties: np.ndarray, first: Solution) -> Solution:
 
     def objective(point: np.ndarray) -> tuple[float, np.ndarray]:
         coefficients = coefficients_at(point)
-        losses, risks = _losses_and_risks(_logits(problem, coefficients), problem.labels)
+        losses, risks = _losses_and_risks(logits_of(problem, coefficients), problem.labels)
         risks -= happened
         risks *= problem.training_weights[:, None]
         errors = risks.reshape(-1, risks.shape[-1])
@@ -116,7 +116,8 @@ def _preconditioner(
     return linalg.solve_triangular(np.linalg.cholesky(hessian), np.eye(n_dense), lower=True), scales
 
 
-def _logits(problem: Problem, coefficients: np.ndarray) -> np.ndarray:
+def logits_of(problem: Problem, coefficients: np.ndarray) -> np.ndarray:
+    """Return the logits by split, output and row."""
     flat, n_dense = (
         coefficients.reshape(-1, coefficients.shape[-1]).astype(np.float32),
         len(problem.dense),
@@ -141,7 +142,7 @@ def _losses_and_risks(logits: np.ndarray, labels: np.ndarray) -> tuple[np.ndarra
 
 
 def _solution(problem: Problem, coefficients: np.ndarray) -> Solution:
-    logits = _logits(problem, coefficients)
+    logits = logits_of(problem, coefficients)
     losses = _losses_and_risks(logits, problem.labels)[0]
     return Solution(
         coefficients, logits, float((losses * problem.test_weights).sum(dtype=np.float64))
