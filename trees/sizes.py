@@ -38,9 +38,9 @@ subset and a root, and only the chosen tree is grown on the whole bag."""
 CANDIDATE_LEAF_SHARE = 0.05
 """Of a bag's weight, in the leaves of candidates of which only the root is to be kept."""
 
-LEAF_PER_SHRINKAGE = 0.5
-"""Where small bags serve as well as large ones, a node that is lighter than the shrinkage is not
-split. Its split would mostly be shrunk away."""
+LEAF_PER_SHRINKAGE = 2.0
+"""Where small bags serve as well as large ones, a node of under twice so many times the shrinkage
+is not split: it would only fit noise. Where the pilot is less sure, this falls off steeply."""
 
 MAX_SOFT_ROWS = 800
 MAX_SOFT_NODES = 1000

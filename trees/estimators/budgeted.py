@@ -132,7 +132,7 @@ class BudgetedGARGDTClassifier(GeneticTree):
                 min_leaf_weight=least_leaf_weight(draws[: starts[1]], masses),
                 softness=float(self.softness),
                 is_hard=bool(starts[1] > sizes.MAX_SOFT_ROWS),
-                leaf_per_shrinkage=float(noise * sizes.LEAF_PER_SHRINKAGE),
+                leaf_per_shrinkage=float(noise**4 * sizes.LEAF_PER_SHRINKAGE),
                 root_guided=bool(self.root_guided),
                 shrinkage=float(self.shrinkage),
             )
