@@ -36,7 +36,10 @@ CANDIDATE_ROWS = 300
 subset and a root, and only the chosen tree is grown on the whole bag."""
 
 CANDIDATE_LEAF_SHARE = 0.05
-"""Of a bag's weight, in the leaves of candidates of which only the root is to be kept."""
+REGROWN_SHRINKAGE = 2.0
+"""Candidates of which only the root is to be kept have so much of a bag's weight in a leaf. Being
+shallow, they lose less to noise than the full tree will. So where rare rows are too few for a
+pilot to measure the noise, that tree is shrunk so many times more."""
 
 LEAF_PER_SHRINKAGE = 2.0
 """Where small bags serve as well as large ones, a node of under twice so many times the shrinkage
@@ -142,7 +145,9 @@ FEW_ROWS = 8
 """So few are encoded faster cell by cell than column by column."""
 
 MIN_BULK_ROWS = 32
-"""With fewer rows, the plain traversal is faster than the bulk methods."""
+MIN_TREES_AT_ONCE = 32
+"""Fewer rows go down the trees one by one: down all at once if those are hard and so many, and
+otherwise by the plain traversal."""
 
 MIN_BINNED_VOTES = 100_000
 """Rows times trees. With fewer, listing a forest's thresholds costs more than bytes save."""

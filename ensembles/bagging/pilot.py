@@ -1,38 +1,21 @@
-"""How a population of default members is grown, and the pilot that sets the size of its bags."""
+"""The pilot that sets the size of the default members' bags.
+
+It reads the labels of all populations' rows, as early stopping does, but chooses only one number.
+"""
 
 from copy import copy
-from typing import NamedTuple
 
 import numpy as np
 
 from ensembles.bagging.bags import Bags
-from trees import BudgetedGARGDTClassifier, sizes
+from ensembles.bagging.population import Plan
+from trees import sizes
 from trees.data.ranking import mean_auroc
-from trees.engine.tree import Forest
-from trees.model.forest import concatenate
 from trees.model.predictor import Predictor
 
 PILOT_TREES = 6  # on bags of each size
 PILOT_FOLDS = 4  # of which one is held out
 PILOT_ROWS = 6000  # that are scored at most, shared among the classes
-
-
-class Plan(NamedTuple):
-    """A population's settings, bags and columns. ``noise`` is as its ``evolve`` describes."""
-
-    estimator: BudgetedGARGDTClassifier
-    bags: Bags
-    columns: np.ndarray
-    noise: float
-
-    def grow(
-        self, allowed: np.ndarray, alphas: list[float], seed: int
-    ) -> tuple[Forest, np.ndarray]:
-        """Return a tree for each α, on the rows that a mask allows, and each one's columns."""
-        runs, schema = self.bags.within(allowed).draw_runs(alphas, seed), self.bags.training.schema
-        history = self.estimator.evolve(runs, schema.n_levels, self.columns, seed + 1, self.noise)
-        supports = np.concatenate([each.supports for each in history])
-        return concatenate([each.forest for each in history]), supports
 
 
 def piloted(plan: Plan, alphas: np.ndarray, rng: np.random.Generator) -> Plan:

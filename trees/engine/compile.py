@@ -72,7 +72,10 @@ def kernel(function: Function) -> Function:
 
 
 def routine(function: Function) -> Function:
-    """Mark a part of a kernel: it is compiled into its callers, and is plain Python elsewhere."""
+    """Mark a part of a kernel: it is compiled into its callers.
+
+    Unless it uses lanes, it is plain Python elsewhere.
+    """
     return _as_part(function, function, forceinline=True)
 
 
@@ -135,12 +138,15 @@ class _ForgivingCache(FunctionCache):
 
 def _is_first_of_its_program() -> bool:
     """Leave a mark in the cache under the parent's process number, and tell whether it is new."""
+    import psutil
+
     program = multiprocessing.parent_process() or multiprocessing.current_process()
     if (folder := _cache_folder(__file__)) is None:
         return True
     try:
-        Path(folder, f"announced-{program.pid}").touch(exist_ok=False)
-    except OSError as error:
+        started = psutil.Process(program.pid).create_time()  # a number alone may come again
+        Path(folder, f"announced-{program.pid}-{started}").touch(exist_ok=False)
+    except (OSError, psutil.Error) as error:
         return not isinstance(error, FileExistsError)
     return True
 

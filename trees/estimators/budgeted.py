@@ -128,10 +128,13 @@ class BudgetedGARGDTClassifier(GeneticTree):
         history: list[Evolved] = []
         for training, rows, draws, masses, alphas, starts in runs:
             bags = BagRows(rows, draws, starts, alphas, masses, training.labels, training.weights)
+            n_drawn = np.bincount(training.labels[rows[: starts[1]]], draws[: starts[1]])
+            are_few = n_drawn.sum() - n_drawn.max() < sizes.PILOT_RARE_ROWS
             settings = GenerationSettings(
-                min_leaf_weight=least_leaf_weight(draws[: starts[1]], masses),
+                min_leaf_weight=least_leaf_weight(int(n_drawn.sum()), masses),
                 softness=float(self.softness),
                 is_hard=bool(starts[1] > sizes.MAX_SOFT_ROWS),
+                regrown_shrinkage=sizes.REGROWN_SHRINKAGE if are_few else 1.0,
                 leaf_per_shrinkage=float(noise**4 * sizes.LEAF_PER_SHRINKAGE),
                 root_guided=bool(self.root_guided),
                 shrinkage=float(self.shrinkage),
@@ -140,9 +143,9 @@ class BudgetedGARGDTClassifier(GeneticTree):
         return history
 
 
-def least_leaf_weight(draws: np.ndarray, masses: np.ndarray) -> float:
+def least_leaf_weight(n_drawn: int, masses: np.ndarray) -> float:
     """Return half the weight that a node needs to be split: none, unless the classes are many."""
-    n_classes, n_drawn = len(masses), int(draws.sum())
+    n_classes = len(masses)
     if n_classes <= sizes.SEVERAL_CLASSES:
         return 0.0
     by_classes = max((n_classes - sizes.MANY_CLASSES) / sizes.CLASSES_PER_LEAF_ROW, sizes.LEAF_ROWS)

@@ -88,7 +88,7 @@ class Predictor:
     @cached_property
     def binned(self) -> BinnedForest | None:
         """The trees in their record for scoring on bytes, if they are all small and hard."""
-        return binned_forest(self.forest)
+        return binned_forest(self.forest) if self._is_plain_and_hard else None
 
     @cached_property
     def columns(self) -> np.ndarray:
@@ -180,11 +180,14 @@ class Predictor:
     @cached_property
     def _roots(self) -> np.ndarray | None:
         """Where each tree starts, if they are many and a row can go down all of them level-wise."""
-        forest = self.forest
-        if forest.n_trees < sizes.MIN_BULK_ROWS or len(forest.terms):
+        if self.forest.n_trees < sizes.MIN_TREES_AT_ONCE or not self._is_plain_and_hard:
             return None
-        is_hard = (self.compact.methods == LEVELWISE).all()
-        return forest.starts["nodes"][:-1].astype(np.uint64) if is_hard else None
+        return self.forest.starts["nodes"][:-1].astype(np.uint64)
+
+    @cached_property
+    def _is_plain_and_hard(self) -> bool:
+        """Whether no attribute is constructed, and every test sends a row one way."""
+        return not len(self.forest.terms) and bool((self.compact.methods == LEVELWISE).all())
 
     def _add_votes_by_row(
         self, roots: np.ndarray, X: Matrix, rows: np.ndarray, columns: np.ndarray, votes: np.ndarray

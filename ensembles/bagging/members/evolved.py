@@ -10,7 +10,8 @@ from ensembles.bagging.bags import BagDesign, Bags
 from ensembles.bagging.columns import chosen_columns
 from ensembles.bagging.members.base import Batch
 from ensembles.bagging.members.trees import TreeMember, TreeMembers
-from ensembles.bagging.pilot import Plan, piloted
+from ensembles.bagging.pilot import piloted
+from ensembles.bagging.population import Plan
 from ensembles.decision.held_out import VoteTally
 from trees.model.predictor import Predictor
 
@@ -18,7 +19,7 @@ MAX_POPULATIONS = 10  # each holds out its own share of the rows
 
 
 class EvolvedTrees(TreeMembers):
-    """Every bag shapes the later ones' trees, so a population is denied some rows altogether."""
+    """Every bag shapes the later ones' trees, so a population is denied some rows in all its bags."""
 
     def check(self, alphas: Sequence[float]) -> None:
         super().check(alphas)

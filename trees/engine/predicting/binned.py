@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from trees.engine.compile import kernel, routine
-from trees.engine.tree import LEAF, MULTIWAY, SUBSET, Forest
+from trees.engine.tree import LEAF, SUBSET, Forest
 
 MAX_NODES = 256  # of a tree, so that a byte tells where a row is
 MAX_EDGES = 254  # of a row of bins: one byte is for a gap, and one for what lies above them all
@@ -34,17 +34,13 @@ class BinnedForest(NamedTuple):
 
 
 def binned_forest(forest: Forest) -> BinnedForest | None:
-    """Return the record, unless a tree is large, or a test can send a row several ways."""
+    """Return the record of level-wise trees without constructed attributes, unless one is large."""
     nodes, roots = forest.nodes, forest.starts["nodes"].copy()
-    if len(forest.terms) or np.diff(roots).max() > MAX_NODES:
-        return None
     at = np.flatnonzero(nodes["kind"] != LEAF)
+    if not len(at) or np.diff(roots).max() > MAX_NODES:
+        return None
     own, trees = nodes[at], roots.searchsorted(at, "right") - 1
     by_level, gaps_left = own["kind"] == SUBSET, nodes["share"][roots[trees] + own["first_child"]]
-    is_simple = (own["kind"] != MULTIWAY) & (own["levels_stop"] - own["levels_start"] == by_level)
-    is_hard = (own["band"] == 0) & ((gaps_left == 0) | ((gaps_left == 1) & ~by_level))
-    if not len(at) or not (is_simple & is_hard).all():
-        return None
     cuts, listed = own["threshold"].copy(), forest.starts["levels"][trees] + own["levels_start"]
     cuts[by_level] = forest.levels[listed[by_level]]
     tests, columns, edges = np.empty(len(at), BYTE_TEST), list[int](), list[np.ndarray]()

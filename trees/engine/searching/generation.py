@@ -34,7 +34,8 @@ class GenerationSettings(NamedTuple):
     is_hard: bool  # whether every test is to send each row one way
     root_guided: bool
     shrinkage: float  # a factor on the amount that the candidates' loss suggests
-    leaf_per_shrinkage: float  # a regrown tree's least leaf weight, for each unit of that amount
+    regrown_shrinkage: float  # a further factor, for a tree that is grown afresh
+    leaf_per_shrinkage: float  # such a tree's least leaf weight, for each unit of its shrinkage
 
 
 class BagRows(NamedTuple):
@@ -131,6 +132,7 @@ def run_generation(
         if fittest.size[N_NODES] > 1:
             bag.columns[-1] = fittest.nodes[0]["column"]
         fittest.size[N_NODES] = fittest.size[N_LEVELS] = 0
+        shrinkage *= settings.regrown_shrinkage
         least = max(least, settings.leaf_per_shrinkage * shrinkage)
     softness = 0.0 if settings.is_hard else settings.softness
     growth = _growth(alpha, least, softness, REGROWN_BREADTH if is_regrown else EXTENDED_BREADTH)
