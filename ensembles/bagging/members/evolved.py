@@ -19,7 +19,7 @@ MAX_POPULATIONS = 10  # each holds out its own share of the rows
 
 
 class EvolvedTrees(TreeMembers):
-    """Every bag shapes the later ones' trees, so a population is denied some rows in all its bags."""
+    """Every bag shapes the later ones' trees, so all of a population's bags lack the same rows."""
 
     def check(self, alphas: Sequence[float]) -> None:
         super().check(alphas)
