@@ -10,12 +10,13 @@ MAX_DRAWS = 24_000
 
 FEW_DRAWS = 2400
 LEAST_DRAWN_SHARE = 0.1
-PILOT_GAINS = 0.007, 0.02
+PILOT_GAINS = 0.01, 0.05
 PILOT_RARE_ROWS = 400
 """Where labels are noisy, small bags rank better than large ones, and take far less time. So a few
-trees are grown on each kind. If those on large bags gain up to the first of these figures in AUROC,
-bags get few draws, and from the second, all. With fewer rare rows the gain cannot be measured.
-Few draws are at least that share of the rows, as a large table can afford them."""
+trees are grown on each kind. If large bags win up to the first of these shares of what small ones
+lack in average precision, bags get few draws, and from the second, all. With fewer rare rows the
+gain cannot be measured. Few draws are at least that share of the rows, which a large table affords.
+"""
 
 WIDE_TABLE = 300
 FEWEST_COLUMNS = 128

@@ -26,14 +26,19 @@ def chosen_columns(
     training: Training, masks: np.ndarray, rng: np.random.Generator
 ) -> list[np.ndarray]:
     """Return the columns for each population, given the masks of their rows."""
-    n_columns = len(training.schema.names)
-    if n_columns <= sizes.WIDE_TABLE:
-        return [np.arange(n_columns)] * len(masks)
+    columns, profile = np.arange(len(training.schema.names)), training.schema.profile
+    if len(columns) > sizes.WIDE_TABLE and profile is not None:
+        varies = (profile.low < profile.high) | ((profile.missing > 0) & (profile.missing < 1))
+        columns = columns[varies] if varies.any() else columns[:1]
+    if len(columns) <= sizes.WIDE_TABLE:
+        return [columns] * len(masks)
     chosen = []
-    for chances in _p_values(training, masks, rng):
+    for chances in _p_values(training, masks, rng)[:, columns]:
         n = min(sizes.FEWEST_COLUMNS + 2 * _n_useful(chances), sizes.MOST_COLUMNS)
-        keys = PULL * np.log(-np.log(chances.clip(1e-300, ORDINARY))) + rng.gumbel(size=n_columns)
-        chosen.append(np.sort(np.argsort(-keys)[:n]))
+        keys = PULL * np.log(-np.log(chances.clip(1e-300, ORDINARY))) + rng.gumbel(
+            size=len(chances)
+        )
+        chosen.append(np.sort(columns[np.argsort(-keys)[:n]]))
     return chosen
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from ensembles.bagging.bags import Bags
 from ensembles.bagging.population import Plan
 from trees import sizes
-from trees.data.ranking import mean_auroc
+from trees.data.ranking import Ranking, mean_over_classes
 from trees.model.predictor import Predictor
 
 PILOT_TREES = 6  # on bags of each size
@@ -34,19 +34,25 @@ def piloted(plan: Plan, alphas: np.ndarray, rng: np.random.Generator) -> Plan:
     rows = full.within(denied).first_rows(max(PILOT_ROWS // len(counts), 1))
     if not len(rows) or denied[full.order].all():  # a group holds them all
         return plan
-    labels, weights = training.labels[rows], training.weights[rows]
     some, seed = np.resize(alphas, PILOT_TREES).tolist(), int(rng.integers(2**62))
     steady = copy(plan.estimator)  # its trees differ less, so that a few are enough
     steady.population_size, steady.root_guided = 1, False
 
-    def typical_auroc(bags: Bags) -> float:
-        forest, _ = plan._replace(estimator=steady, bags=bags).grow(~denied, some, seed)
-        predictor = Predictor(forest, training.schema)
-        each_alone = (range(t, t + 1) for t in range(PILOT_TREES))
-        votes = (predictor.summed_votes(training.matrix, rows, one) for one in each_alone)
-        return float(np.mean([mean_auroc(each.T, labels, weights) for each in votes]))
+    # With two classes the rarer is judged, wherever it stands.
+    order = np.argsort(-training.class_counts, kind="stable")
+    labels, weights = np.argsort(order)[training.labels[rows]], training.weights[rows]
 
-    gain = typical_auroc(full) - typical_auroc(small)
+    def typical_precision(bags: Bags) -> float:
+        """Return the average precision of one tree, as a mean over a few."""
+        forest, _ = plan._replace(estimator=steady, bags=bags).grow(~denied, some, seed)
+        predictor, found = Predictor(forest, training.schema), []
+        for t in range(PILOT_TREES):
+            votes = predictor.summed_votes(training.matrix, rows, range(t, t + 1))[order].T
+            found.append(mean_over_classes(Ranking.average_precision, votes, labels, weights))
+        return float(np.mean(found))
+
+    on_full, on_small = typical_precision(full), typical_precision(small)
+    gain = (on_full - on_small) / (1 - on_small + 1e-9)
     if np.isnan(gain):  # the held-out groups are of one class
         return plan
     noise = float(np.interp(gain, sizes.PILOT_GAINS, (1.0, 0.0)))

@@ -40,6 +40,8 @@ class EvolvedTrees(TreeMembers):
             n_populations = int(folds.max()) + 1
         is_used = np.zeros(len(folds), dtype=bool)
         is_used[bags.order] = True
+        if np.ptp(folds[bags.order]) == 0:  # one group, which cannot be held out from itself
+            folds = np.where(is_used, -1, folds)
         masks = is_used & (folds != np.arange(n_populations)[:, None])
         columns = chosen_columns(bags.training, masks, rng)
         plan = piloted(Plan(self.estimator, bags, columns[0], 0.0), alphas, rng)

@@ -74,7 +74,7 @@ def _of_ranking(is_positive: np.ndarray, weights: np.ndarray, scores: np.ndarray
     recall, rate = np.append(0, hits / hits[-1]), np.append(0, alarms / alarms[-1])
     return np.concatenate(
         [
-            [ranking.auroc(), (np.diff(recall) * precision).sum()],
+            [ranking.auroc(), ranking.average_precision()],
             recall[np.searchsorted(rate, _RATES, side="right") - 1],
             np.interp(GRID, rate, recall),
             precision[np.searchsorted(recall[1:], np.maximum(GRID, _TINY))],

@@ -6,9 +6,11 @@ import pytest
 from sklearn.datasets import make_classification
 from sklearn.metrics import roc_auc_score
 
-from ensembles import UBEATClassifier, load, save
+from ensembles import BlendClassifier, UBEATClassifier, load, save
 from ensembles.bagging.columns import chosen_columns
 from trees.data.training import Training
+from trees.engine.searching import budgeted
+from trees.engine.workspace import new_tree
 from trees.sizes import FEWEST_COLUMNS
 
 
@@ -23,6 +25,44 @@ def test_bags_are_small_on_noisy_labels_and_large_where_rows_pay():
     )
     noisy = X[:, 0] / X[:, 0].std() + 3 * np.random.default_rng(0).normal(size=len(y)) > 3.3
     assert 2 * rows_in_a_bag(X, noisy) < rows_in_a_bag(X, y)
+
+
+def test_clean_labels_keep_large_bags_though_auroc_has_little_to_gain():
+    X = np.random.default_rng(0).normal(size=(12_000, 8))
+    y = (X[:, 0] > 1.2) & (np.sin(6 * X[:, 1]) * np.sin(3 * X[:, 2]) > -0.2)
+    assert rows_in_a_bag(X, y) > 4000  # a small bag has 2,000
+
+
+def test_growth_stops_early_on_noisy_labels():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(20_000, 5))
+    y = X[:, 0] + 3 * rng.normal(size=len(X)) > 3.3
+    models = [UBEATClassifier(n_estimators=4, random_state=seed).fit(X, y) for seed in range(5)]
+    n_nodes = np.median([len(model.members_.predictor.forest.nodes) / 4 for model in models])
+    assert n_nodes < 800  # grown to purity, these trees have about 2,500
+
+
+def test_a_tree_that_outgrows_its_space_is_grown_again(monkeypatch):
+    monkeypatch.setattr(budgeted, "new_tree", lambda _, *sizes: new_tree(3, *sizes))
+    X = np.random.default_rng(0).normal(size=(1200, 4))
+    y = X[:, 0] * X[:, 1] > 0.3
+    model = UBEATClassifier(n_estimators=20, random_state=0).fit(X[:600], y[:600])
+    assert len(model.estimators_) == 20
+    assert roc_auc_score(y[600:], model.predict_proba(X[600:])[:, 1]) > 0.95
+
+
+@pytest.mark.parametrize("make", [UBEATClassifier, BlendClassifier])
+def test_the_rows_before_a_window_may_all_be_of_one_group(make):
+    rows, X = np.arange(400), np.random.default_rng(0).normal(size=(400, 3))
+    model = make(random_state=0).fit(X, X[:, 0] > 0.6, groups=rows // 200, time=rows)
+    assert model.oob_score_ > 0.95
+
+
+def test_constant_and_empty_columns_crowd_out_no_others():
+    rng = np.random.default_rng(0)
+    X = np.hstack([np.zeros((500, 600)), rng.random((500, 10)), np.full((500, 600), np.nan)])
+    training, masks = Training.of(X, rng.random(500) < 0.2, None, None), np.ones((2, 500), bool)
+    assert chosen_columns(training, masks, rng)[0].tolist() == [*range(600, 610)]
 
 
 def wide(n_rows, seed, n_columns=1200):

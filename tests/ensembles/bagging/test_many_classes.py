@@ -44,3 +44,11 @@ def test_boosting_alone_refuses_them():
     y = np.arange(1200) % 200
     with pytest.raises(ValueError, match="up to 100 classes, but y has 200"):
         BoostedClassifier().fit(clusters(y % 100, seed=0), y)
+
+
+def test_the_blend_leaves_boosting_out_with_dozens_of_classes():
+    y = np.arange(1200) % 60
+    assert [*BlendClassifier(random_state=0).fit(clusters(y, 1), y).parts_] == [
+        "bagged",
+        "additive",
+    ]

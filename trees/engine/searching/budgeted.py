@@ -52,7 +52,7 @@ class Generations:
                 )
                 bags = bags._replace(starts=bags.starts[n:], alphas=bags.alphas[n:])
             if is_full:
-                space.bag.votes[:] = 0.0
+                space.bag.votes[:] = space.bag.falls[:] = 0.0
                 space = space._replace(
                     candidate=enlarged(space.candidate),
                     fittest=enlarged(space.fittest),

@@ -128,7 +128,7 @@ def run_generation(
     validated = bag.weights[VALIDATION, : bag.sizes[VALIDATION]]
     shrinkage = settings.shrinkage * _shrinkage(candidate.counts[0], validated, population.fitness)
     subset = _attributes(population.genes[best], settings.root_guided, bag.columns, state)
-    if is_regrown:  # only its root is kept
+    if is_regrown:  # at most its root is kept
         if fittest.size[N_NODES] > 1:
             bag.columns[-1] = fittest.nodes[0]["column"]
         fittest.size[N_NODES] = fittest.size[N_LEVELS] = 0
