@@ -105,13 +105,13 @@ def shapes() -> None:
 
 
 def gene_tables(folder: Path) -> None:
-    """Time the real wide tables, as the mean of five seeds' halves. Each model has one thread."""
+    """Time the real wide tables, as the mean of five seeds' halves, on arrays and one thread."""
     header("table", "shape", "ours, s", "peer, s", "ratio", "our AUROC", "peer's AUROC")
     for source in find_sources([folder]):
         data, runs = source.load(), []
         for seed in range(5):
             X, new, y, truth = train_test_split(
-                data.X, data.y, test_size=0.5, stratify=data.y, random_state=seed
+                data.X.to_numpy(float), data.y, test_size=0.5, stratify=data.y, random_state=seed
             )
             models = UBEATClassifier(random_state=seed), make_model("brf", seed)
             runs.append([fit_and_score(model, X, y, new, truth) for model in models])

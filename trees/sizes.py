@@ -40,16 +40,17 @@ CANDIDATE_LEAF_SHARE = 0.05
 REGROWN_SHRINKAGE = 2.0
 """Candidates of which only the root is to be kept have so much of a bag's weight in a leaf. Being
 shallow, they lose less to noise than the full tree will. So where rare rows are too few for a
-pilot to measure the noise, that tree is shrunk so many times more."""
+pilot to measure the noise, a hard tree is shrunk so many times more."""
 
 LEAF_PER_SHRINKAGE = 2.0
 """Where small bags serve as well as large ones, a node of under twice so many times the shrinkage
 is not split: it would only fit noise. Where the pilot is less sure, this falls off steeply."""
 
-MAX_SOFT_ROWS = 800
 MAX_SOFT_NODES = 1000
-"""Past either, a tree's thresholds are hard. Soft ones are slow to score, and many rows place a
-threshold well."""
+MAX_SOFT_ROWS = 800, 4000
+SOFT_RARE_ROWS = 70
+"""Past so many nodes or rows of a bag, a tree's thresholds are hard: soft ones are slow to score,
+and many rows place a threshold well. The second limit on rows is for bags with so few rare ones."""
 
 AMPLE_ROWS_PER_COLUMN = 30
 """With more in a bag, fewer columns count as weak: a tree can then sort them out by itself."""

@@ -7,7 +7,7 @@ that population's rows.
 
 import numpy as np
 from scipy.sparse import csr_array
-from scipy.special import chdtrc
+from scipy.special import chdtrc, erfc
 
 from ensembles.decision.splits import draw_rows
 from trees import sizes
@@ -63,10 +63,15 @@ class _ClassTests:
         self.class_sizes = self._sums(self.members.sum(axis=1)[:, None])
         self.freedom = np.maximum(np.count_nonzero(self.class_sizes, axis=1) - 1, 1)
 
-    def of_numbers(self, figures: np.ndarray) -> np.ndarray:
-        """Return the p-values by mask, for each column of ``figures``."""
-        squares = self._squares(self.members @ figures)
-        return np.asarray(chdtrc(self.freedom, squares / figures.var(axis=0).clip(1e-9)))
+    def of_numbers(self, aspects: list[np.ndarray]) -> np.ndarray:
+        """Return the least p-value of some figures of each column, by mask."""
+        found = [
+            self._squares(self.members @ each) / each.var(axis=0).clip(1e-9) for each in aspects
+        ]
+        chi_squares = np.max(found, axis=0)
+        if (self.freedom == 1).all():  # the same, many times as fast
+            return np.asarray(erfc(np.sqrt(chi_squares / 2)))
+        return np.asarray(chdtrc(self.freedom, chi_squares))
 
     def of_levels(self, codes: np.ndarray) -> np.ndarray:
         """Return the p-values by mask of one text column. Its rare levels count as one."""
@@ -102,7 +107,7 @@ def _p_values(training: Training, masks: np.ndarray, rng: np.random.Generator) -
         gaps, ranks = np.isnan(values), _coarse_ranks(values)
         has_gaps = gaps.any(axis=0)
         aspects = [ranks, np.abs(ranks), *[gaps.astype(np.float32)] * int(has_gaps.any())]
-        least = np.min([tests.of_numbers(each) for each in aspects], axis=0)
+        least = tests.of_numbers(aspects)
         chances[:, first : first + step] = -np.expm1(
             (2 + has_gaps) * np.log1p(-least.clip(0, 0.99))
         )

@@ -129,18 +129,27 @@ class BudgetedGARGDTClassifier(GeneticTree):
         for training, rows, draws, masses, alphas, starts in runs:
             bags = BagRows(rows, draws, starts, alphas, masses, training.labels, training.weights)
             n_drawn = np.bincount(training.labels[rows[: starts[1]]], draws[: starts[1]])
-            are_few = n_drawn.sum() - n_drawn.max() < sizes.PILOT_RARE_ROWS
-            settings = GenerationSettings(
-                min_leaf_weight=least_leaf_weight(int(n_drawn.sum()), masses),
-                softness=float(self.softness),
-                is_hard=bool(starts[1] > sizes.MAX_SOFT_ROWS),
-                regrown_shrinkage=sizes.REGROWN_SHRINKAGE if are_few else 1.0,
-                leaf_per_shrinkage=float(noise**4 * sizes.LEAF_PER_SHRINKAGE),
-                root_guided=bool(self.root_guided),
-                shrinkage=float(self.shrinkage),
-            )
+            settings = self._settings(int(starts[1]), n_drawn, masses, noise)
             history += generations.run(training.matrix, bags, settings)
         return history
+
+    def _settings(
+        self, n_rows: int, n_drawn: np.ndarray, masses: np.ndarray, noise: float
+    ) -> GenerationSettings:
+        """Return the settings for bags of so many rows, and so many draws of each class."""
+        n_rare = n_drawn.sum() - n_drawn.max()
+        most_soft = sizes.MAX_SOFT_ROWS[int(n_rare < sizes.SOFT_RARE_ROWS)]
+        is_hard = n_rows > most_soft
+        is_bold = is_hard and n_rare < sizes.PILOT_RARE_ROWS
+        return GenerationSettings(
+            min_leaf_weight=least_leaf_weight(int(n_drawn.sum()), masses),
+            softness=float(self.softness),
+            is_hard=is_hard,
+            regrown_shrinkage=sizes.REGROWN_SHRINKAGE if is_bold else 1.0,
+            leaf_per_shrinkage=float(noise**4 * sizes.LEAF_PER_SHRINKAGE),
+            root_guided=bool(self.root_guided),
+            shrinkage=float(self.shrinkage),
+        )
 
 
 def least_leaf_weight(n_drawn: int, masses: np.ndarray) -> float:
