@@ -10,9 +10,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
+from trees.engine.boosting.histogram import find_bins
+from trees.engine.compile import _OPTIONS
 from trees.engine.lanes import WIDTH, any_lane, both, pick, read, repeated, where, write
-from trees.engine.predicting.binned import bin_values
-from trees.engine.predicting.compact import write_column_keys
+from trees.engine.predicting.compact import write_keys
 from trees.engine.predicting.constructed import construct
 from trees.engine.tree import TERM
 
@@ -46,12 +47,12 @@ def test_pick_reads_one_row_of_eight_columns():
 
 @pytest.mark.skipif(bool(numba.config.BOUNDSCHECK), reason="bounds checks keep loops scalar")
 def test_the_loops_over_a_block_are_vectorised():
-    x, terms = np.zeros(4), np.zeros(0, TERM)
-    for call, arguments in [
-        (lambda a: bin_values(*a), (x, x, np.zeros(4, np.uint8))),
-        (lambda a: write_column_keys(*a), (x, np.zeros(4, np.uint64))),
-        (lambda a: construct(*a), (terms, x, np.zeros((2, 4)), 1, x)),
+    x, block = np.zeros(4), np.zeros((2, 4))
+    for kernel, arguments in [
+        (find_bins, (x, x, np.zeros(4, np.uint8))),
+        (write_keys, (block, np.arange(2), 4, block.astype(np.uint64))),
+        (construct, (np.zeros(0, TERM), x, block, 1, x)),
     ]:
-        compiled = numba.njit(call)
-        compiled(arguments)
+        compiled = numba.njit(kernel.__wrapped__, **_OPTIONS)  # cached code cannot be inspected
+        compiled(*arguments)
         assert re.search(r"fcmp \w+ <\d+ x double>", *compiled.inspect_llvm().values())
